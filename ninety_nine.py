@@ -1,0 +1,289 @@
+"""Ninety-Nine: play a card, change the total, and don't take it over 99.
+
+From top to bottom: the rules, the computer players, the text, and the command line.
+"""
+
+from __future__ import annotations
+
+import random
+import re
+from typing import NamedTuple
+
+import cards
+from cards import DECK, Card, IllegalMove, Names, Question
+
+__all__ = ["BOTS", "NinetyNine", "main", "total_after"]
+
+# ---- Rules -------------------------------------------------------------------------------------
+
+LIMIT = 99
+ADDS = {
+    "2": 2, "3": 3, "5": 5, "6": 6, "7": 7, "8": 8, "J": 10, "Q": 10, "A1": 1, "A11": 11,
+    "4": 0, "9": 0, "10": -10,
+}  # fmt: skip
+ACE_MOVES = ("A1", "A11")
+
+
+def total_after(total: int, move: str) -> int:
+    return LIMIT if move == "K" else total + ADDS[move]
+
+
+def moves_of(hand: tuple[Card, ...]) -> tuple[str, ...]:
+    """One move for each rank in the hand, but two for an ace."""
+    moves: tuple[str, ...] = ()
+    for card in hand:
+        rank = card.rank
+        if rank == "A":
+            if "A1" not in moves:
+                moves += ACE_MOVES
+        elif rank not in moves:
+            moves += (rank,)
+    return moves
+
+
+class View(NamedTuple):
+    seat: int
+    moves: tuple[str, ...]
+    hand: tuple[Card, ...]
+    total: int
+    direction: int
+    lives: tuple[int, ...]
+    history: tuple[tuple[int, str], ...]
+
+
+class Play(NamedTuple):
+    seat: int
+    move: str
+    card: Card
+    total: int  # before a bust resets it
+    lives: int  # what this player has left
+
+
+def next_seat(seat: int, direction: int, lives: tuple[int, ...]) -> int:
+    seat = (seat + direction) % len(lives)
+    while not lives[seat]:
+        seat = (seat + direction) % len(lives)
+    return seat
+
+
+class NinetyNine:
+    def __init__(
+        self, rng: random.Random, players: int = 4, hand_size: int = 3, lives: int = 1
+    ) -> None:
+        cards.require("players", players, 2, 100)
+        cards.require("hand_size", hand_size, 1, 50)
+        cards.require("lives", lives, 1)
+        self._rng = rng
+        self._hand_size = hand_size
+        self._hands = [self._new_hand() for _ in range(players)]
+        self._lives = (lives,) * players
+        self._total = 0
+        self._direction = 1
+        self._history: tuple[tuple[int, str], ...] = ()
+        self._moves = moves_of(self._hands[0])
+        self.turn: int | None = 0
+        self.winners: tuple[int, ...] = ()
+
+    def view(self, seat: int) -> View:
+        moves = self._moves if seat == self.turn else ()
+        hand = self._hands[seat]
+        return View(seat, moves, hand, self._total, self._direction, self._lives, self._history)
+
+    def apply(self, move: str) -> Play:
+        seat = self.turn
+        if seat is None or move not in self._moves:
+            raise IllegalMove(f"{move!r} is not one of the moves on offer.")
+        card = self._replace_card(seat, "A" if move in ACE_MOVES else move)
+        self._history += ((seat, move),)
+        total = self._total = total_after(self._total, move)
+        if move == "4":
+            self._direction = -self._direction
+        if total > LIMIT:
+            self._bust(seat)
+        if self.winners:
+            self.turn = None
+        else:
+            self.turn = next_seat(seat, self._direction, self._lives)
+            self._moves = moves_of(self._hands[self.turn])
+        return Play(seat, move, card, total, self._lives[seat])
+
+    def _new_hand(self) -> tuple[Card, ...]:
+        return tuple(self._rng.choices(DECK, k=self._hand_size))  # the pool is infinite
+
+    def _replace_card(self, seat: int, rank: str) -> Card:
+        hand = list(self._hands[seat])
+        for card in hand:
+            if card.rank == rank:
+                break
+        hand.remove(card)
+        self._hands[seat] = (*hand, self._rng.choice(DECK))
+        return card
+
+    def _bust(self, seat: int) -> None:
+        lives = list(self._lives)
+        lives[seat] -= 1
+        self._lives = tuple(lives)
+        self._total = 0
+        self._hands[seat] = self._new_hand() if lives[seat] else ()
+        if lives.count(0) == len(lives) - 1:
+            self.winners = (lives.index(max(lives)),)
+
+
+# ---- Computer players --------------------------------------------------------------------------
+
+ESCAPES = ("4", "9", "10", "K")  # safe whatever the total is
+GREEDY_ORDER = ("Q", "J", "8", "7", "6", "5", "3", "2", "A11", "A1", "4", "9", "K", "10")
+
+
+def safe_moves(view: View) -> list[str]:
+    return [move for move in view.moves if total_after(view.total, move) <= LIMIT]
+
+
+def reckless(rng: random.Random, view: View) -> str:
+    """Play any card, even if it busts."""
+    rank = rng.choice(view.hand).rank
+    return rng.choice(ACE_MOVES) if rank == "A" else rank
+
+
+def random_safe(rng: random.Random, view: View) -> str:
+    """Play any move that does not bust."""
+    return rng.choice(safe_moves(view) or view.moves)
+
+
+def greedy(rng: random.Random, view: View) -> str:
+    """Spend the cards that will be the first to bust, and save the escapes."""
+    return min(safe_moves(view) or view.moves, key=GREEDY_ORDER.index)
+
+
+def expert(rng: random.Random, view: View) -> str:
+    return greedy(rng, view)
+
+
+BOTS = cards.make_bots(reckless=reckless, random=random_safe, greedy=greedy, expert=expert)
+
+# ---- Text --------------------------------------------------------------------------------------
+
+INTRO = """\
+Take turns to play a card onto the total. Take it over 99 and you bust.
+Cards add their number, J and Q add 10, and an ace adds 1 or 11.
+4 reverses play, 9 passes, 10 subtracts 10, and K jumps to 99.
+Type a card's rank, such as 7, q or a11."""
+
+RULES = """\
+The total starts at 0. On your turn, play a card and draw another.
+  2 3 5 6 7 8  add their number
+  J Q          add 10
+  A            adds 1 or 11, as you choose
+  4            keeps the total, reverses play
+  9            keeps the total
+  10           subtracts 10, even below 0
+  K            sets the total to 99
+99 is safe. Going over is a bust, and with no safe card you must bust.
+A bust costs a life and sets the total back to 0. With a life left you get a new hand; with \
+none you are out. The last player in wins.
+The cards never run out: every draw can be any of the 52."""
+
+
+def show_outcome(total: int, rank: str) -> str:
+    totals = [total_after(total, move) for move in (ACE_MOVES if rank == "A" else [rank])]
+    return "/".join(str(each) for each in totals if each <= LIMIT) or "BUST"
+
+
+def show_view(view: View, names: Names) -> str:
+    way = "forward" if view.direction == 1 else "reversed"
+    after = names[next_seat(view.seat, view.direction, view.lives)]
+    players = [
+        name + f" ({lives} lives)" * (lives > 1) for name, lives in zip(names, view.lives) if lives
+    ]
+    hand = [f"{card} ({show_outcome(view.total, card.rank)})" for card in cards.by_rank(view.hand)]
+    return "\n".join(
+        [
+            f"Total: {view.total}  {cards.bar(view.total / LIMIT)}",
+            f"Direction: {way}" + f", so {after} is next" * bool(view.moves),
+            f"Still in: {', '.join(players)}",
+            cards.HAND + " ".join(hand) if hand else "You are out.",
+        ]
+    )
+
+
+def show_play(play: Play, names: Names) -> str:
+    name = names[play.seat]
+    how = {"A1": " as 1", "A11": " as 11", "4": " and reversed play"}.get(play.move, "")
+    text = f"{name} played {play.card}{how}: total {play.total}."
+    if play.total <= LIMIT:
+        return text
+    fate = f"{play.lives} {'life' if play.lives == 1 else 'lives'} left" if play.lives else "out"
+    return f"{text} BUST, and {fate}! Back to 0."
+
+
+def read_rank(text: str) -> tuple[str, str]:
+    """Return the rank that was typed, and an ace's value if that was given too."""
+    if text in ("1", "11"):
+        return "A", text
+    card, value = text, ""
+    if found := re.fullmatch(r"(.*?[^0-9 ]) ?(?:as )?(11?)", text):
+        card, value = found.groups()
+    rank = cards.read_rank(card)
+    if rank is None:
+        try:
+            (named,) = cards.parse_hand(card)  # suits play no part, but may be typed
+            rank = named.rank
+        except ValueError:
+            pass
+    if rank is None or (value and rank != "A"):
+        typed = f"{cards.quote(text)} is not one card." if text else "You typed nothing."
+        raise IllegalMove(f"{typed} Type a rank, such as 7 or q, or help.")
+    return rank, value
+
+
+def ask(view: View, names: Names) -> Question:
+    def read(text: str) -> str | Question:
+        rank, value = read_rank(text)
+        if all(card.rank != rank for card in view.hand):
+            aside = " A card is named by its rank, not its place." * (text in ("1", "2", "3"))
+            raise IllegalMove(f"You don't hold any {cards.RANK_WORDS[rank]}.{aside}")
+        if rank == "A" and not value:
+            return Question(f"Ace as 1 ({offer('A1')}) or 11 ({offer('A11')})?", read)
+        move = rank + value
+        total = total_after(view.total, move)
+        if total > LIMIT and safe_moves(view):
+            return cards.confirm(f"That busts at {total}, and you have a safe move.", move, turn)
+        return move
+
+    def offer(move: str) -> str:
+        total = total_after(view.total, move)
+        return f"makes {total}" if total <= LIMIT else "BUST"
+
+    turn = Question(f"Play {cards.listing(moves_of(tuple(cards.by_rank(view.hand))))}", read)
+    return turn
+
+
+# ---- Command line ------------------------------------------------------------------------------
+
+KIT = cards.Kit(
+    title="Ninety-Nine",
+    rules=RULES,
+    intro=INTRO,
+    game=NinetyNine,
+    options=(
+        cards.Option("-n --players", 4, "players at the table", (2, 100)),
+        cards.Option("-m --hand-size", 3, "cards in each hand", (1, 50)),
+        cards.Option("--lives", 1, "busts that put a player out", (1, 20)),
+    ),
+    bots=BOTS,
+    cpu="random",
+    show_view=show_view,
+    show_event=show_play,
+    ask=ask,
+    fallback=lambda view: (safe_moves(view) or view.moves)[0],
+    is_out=lambda view: not view.lives[view.seat],
+    port=8099,
+)
+
+
+def main() -> None:
+    cards.main(KIT)
+
+
+if __name__ == "__main__":
+    main()
