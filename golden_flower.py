@@ -1,0 +1,679 @@
+"""Fried Golden Flower: three cards each, then bet, bluff and compare.
+
+From top to bottom: the ranking of hands, the betting, the computer players, the text, and the
+command line.
+"""
+
+from __future__ import annotations
+
+import argparse
+import enum
+import functools
+import itertools
+import random
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cards
+from cards import DECK, Card, IllegalMove, Names, Question
+
+__all__ = ["BOTS", "GoldenFlower", "Pattern", "compare", "main", "pattern", "showdown"]
+
+# ---- Rules: hands ------------------------------------------------------------------------------
+
+Hand = Sequence[Card]
+VALUES = {rank: value for value, rank in enumerate(cards.RANKS, 2)}  # the ace is 14
+
+
+class Pattern(enum.IntEnum):
+    BOMB = 7
+    GOLDEN_STRAIGHT = 6
+    GOLDEN = 5
+    STRAIGHT = 4
+    PAIR = 3
+    SINGLE = 2
+    SPECIAL_SINGLE = 1
+
+    def __str__(self) -> str:
+        return self.name.replace("_", " ").title()
+
+
+def rate(low: int, middle: int, high: int, one_suit: bool) -> tuple[Pattern, tuple[int, ...]]:
+    """Give the pattern, then the values that decide between hands of that pattern."""
+    if (low, middle, high) == (2, 3, 14):
+        low, middle, high = 1, 2, 3  # A-2-3 is the lowest straight
+    if low == high:
+        return Pattern.BOMB, (high,)
+    if low == middle:
+        return Pattern.PAIR, (middle, high)
+    if middle == high:
+        return Pattern.PAIR, (middle, low)
+    if high - low == 2:
+        return Pattern.GOLDEN_STRAIGHT if one_suit else Pattern.STRAIGHT, (high,)
+    if one_suit:
+        return Pattern.GOLDEN, (high, middle, low)
+    if (low, middle, high) == (2, 3, 5):
+        return Pattern.SPECIAL_SINGLE, ()
+    return Pattern.SINGLE, (high, middle, low)
+
+
+def strength(hand: Hand) -> tuple[Pattern, tuple[int, ...]]:
+    a, b, c = hand
+    low, middle, high = sorted((VALUES[a.rank], VALUES[b.rank], VALUES[c.rank]))
+    return rate(low, middle, high, a.suit == b.suit == c.suit)
+
+
+def pattern(hand: Hand) -> Pattern:
+    return strength(hand)[0]
+
+
+def showdown(hands: Sequence[Hand]) -> list[int]:
+    """Return the indexes of the winning hands."""
+    strengths = [strength(hand) for hand in hands]
+    rest = strengths
+    if min(strengths)[0] is Pattern.SPECIAL_SINGLE:  # then every Bomb drops out
+        rest = [each for each in strengths if each[0] is not Pattern.BOMB]
+    best = max(rest)
+    return [index for index, each in enumerate(strengths) if each == best]
+
+
+def compare(a: Hand, b: Hand) -> int:
+    """Return 1 if `a` wins, -1 if `b` wins, and 0 for a tie."""
+    winners = showdown((a, b))
+    return (0 in winners) - (1 in winners)
+
+
+# ---- Rules: betting ----------------------------------------------------------------------------
+
+MAX_PLAYERS = 17  # 51 of the 52 cards
+MAX_STAKE = 8  # in antes
+MAX_TURNS = 5
+
+Contest = tuple[tuple[int, Hand], ...]  # the seats and hands in one compare or showdown
+
+
+class View(NamedTuple):
+    seat: int
+    moves: tuple[str, ...]
+    hand: tuple[Card, ...]
+    pot: int
+    stake: int
+    chips: tuple[int, ...]
+    history: tuple[tuple[int, str], ...]
+    playing: tuple[int, ...]  # the seats still in this hand, in turn order from the opener
+    blind: tuple[int, ...]  # the seats that have not looked
+    price: int  # what a call costs this seat; a raise or a compare costs twice as much
+    ante: int
+    hand_number: int
+    hands: int
+    start_chips: int
+
+
+class Result(NamedTuple):
+    """How a hand ended."""
+
+    contests: tuple[Contest, ...]
+    shares: tuple[tuple[int, int], ...]  # each winner's seat, and the chips that they took
+    gains: tuple[int, ...]  # by seat, since the match began
+    start_chips: int
+    next_hand: int | None
+
+
+class Event(NamedTuple):
+    seat: int
+    move: str
+    paid: int
+    stake: int
+    loser: int | None  # of a compare; None for a tie
+    result: Result | None
+
+
+class GoldenFlower:
+    def __init__(
+        self,
+        rng: random.Random,
+        players: int = 2,
+        chips: int = 100,
+        ante: int = 1,
+        hands: int = 10,
+        blind: bool = False,
+    ) -> None:
+        cards.require("players", players, 2, MAX_PLAYERS)
+        cards.require("chips", chips, 1)
+        cards.require("ante", ante, 1)
+        cards.require("hands", hands, 1)
+        self._rng = rng
+        self._start_chips = chips
+        self._ante = ante
+        self._last_hand = hands
+        self._face_down = blind
+        self._chips = [chips] * players
+        self._hand_number = 0
+        self._opener = -1
+        self._moves: tuple[str, ...] = ()
+        self.turn: int | None = None
+        self.winners: tuple[int, ...] = ()
+        self._deal()
+
+    def _deal(self) -> None:
+        seats = range(len(self._chips))
+        order = (*seats[self._opener + 1 :], *seats[: self._opener + 1])
+        self._playing = tuple([seat for seat in order if self._chips[seat]])
+        self._opener = self._playing[0]
+        dealt = iter(self._rng.sample(DECK, 3 * len(self._playing)))
+        self._hands = dict(zip(self._playing, zip(dealt, dealt, dealt)))
+        self._blind = self._playing if self._face_down else ()
+        self._hand_number += 1
+        self._pot = 0
+        self._stake = self._ante
+        self._turns = [0] * len(seats)
+        self._history: tuple[tuple[int, str], ...] = ()
+        self._contests: tuple[Contest, ...] = ()
+        for seat in self._playing:
+            self._pay(seat, min(self._ante, self._chips[seat]))
+        self._give_turn(self._opener)
+
+    def view(self, seat: int) -> View:
+        return View(
+            seat,
+            self._moves if seat == self.turn else (),
+            () if seat in self._blind else self._hands.get(seat, ()),
+            self._pot,
+            self._stake,
+            tuple(self._chips),
+            self._history,
+            self._playing,
+            self._blind,
+            self._price(seat),
+            self._ante,
+            self._hand_number,
+            self._last_hand,
+            self._start_chips,
+        )
+
+    def apply(self, move: str) -> Event:
+        seat = self.turn
+        if seat is None or move not in self._moves:
+            raise IllegalMove(f"{move!r} is not one of the moves on offer.")
+        self._history += ((seat, move),)
+        if move == "look":  # free, and the turn stays
+            self._blind = without(self._blind, seat)
+            self._give_turn(seat)
+            return Event(seat, move, 0, self._stake, None, None)
+
+        place = self._playing.index(seat)
+        queue = self._playing[place + 1 :] + self._playing[:place]
+        loser = None
+        settled = move == "all-in"
+        paid = cost(move, self._price(seat), self._chips[seat])
+        self._pay(seat, paid)
+        self._turns[seat] += 1
+        if move == "raise":
+            self._stake *= 2
+        elif move == "surrender":
+            self._playing = without(self._playing, seat)
+        elif move.startswith("compare"):
+            pair = (seat, rival_in(move))
+            best = self._contest(pair)
+            if len(best) == 1:
+                loser = without(pair, best[0])[0]
+                self._playing = without(self._playing, loser)
+            settled = len(self._playing) == len(best) == 2  # a tie between the last two
+
+        stake = self._stake
+        following = queue[1] if queue[0] == loser and len(queue) > 1 else queue[0]
+        if len(self._playing) == 1:
+            result = self._end_hand(self._playing)
+        elif settled or self._turns[following] == MAX_TURNS:
+            result = self._end_hand(self._contest(self._playing))
+        else:
+            result = None
+            self._give_turn(following)
+        return Event(seat, move, paid, stake, loser, result)
+
+    def _pay(self, seat: int, amount: int) -> None:
+        self._chips[seat] -= amount
+        self._pot += amount
+
+    def _price(self, seat: int) -> int:
+        has_looked = self._face_down and seat not in self._blind
+        return 2 * self._stake if has_looked else self._stake
+
+    def _give_turn(self, seat: int) -> None:
+        chips, price = self._chips[seat], self._price(seat)
+        moves = ["call"] if chips >= price else []
+        if chips >= 2 * price:
+            if self._stake < MAX_STAKE * self._ante:
+                moves.append("raise")
+            for rival in self._playing:
+                if rival != seat and self._turns[rival]:
+                    moves.append(f"compare {rival}")
+        else:
+            moves.append("all-in")
+        moves.append("surrender")
+        if seat in self._blind:
+            moves.append("look")
+        self.turn = seat
+        self._moves = tuple(moves)
+
+    def _contest(self, seats: Sequence[int]) -> list[int]:
+        """Return the seats with the best hand, and keep the hands to show when the hand ends."""
+        hands = [self._hands[seat] for seat in seats]
+        self._contests += (tuple(zip(seats, hands)),)
+        return [seats[index] for index in showdown(hands)]
+
+    def _end_hand(self, takers: Sequence[int]) -> Result:
+        share, odd_chips = divmod(self._pot, len(takers))
+        shares = tuple([(seat, share + (place < odd_chips)) for place, seat in enumerate(takers)])
+        for seat, amount in shares:
+            self._pay(seat, -amount)
+        gains = tuple([chips - self._start_chips for chips in self._chips])
+        most = max(self._chips)
+        if self._hand_number == self._last_hand or most == sum(self._chips):
+            self.turn = None
+            self.winners = tuple(seat for seat, chips in enumerate(self._chips) if chips == most)
+            return Result(self._contests, shares, gains, self._start_chips, None)
+        result = Result(self._contests, shares, gains, self._start_chips, self._hand_number + 1)
+        self._deal()
+        return result
+
+
+def cost(move: str, price: int, chips: int) -> int:
+    """What a move costs a player with these chips, for whom a call costs `price`."""
+    if move == "call":
+        return price
+    if move == "all-in":
+        return chips
+    return 0 if move in ("surrender", "look") else 2 * price
+
+
+def rival_in(move: str) -> int:
+    return int(move.removeprefix("compare "))
+
+
+def without(seats: tuple[int, ...], seat: int) -> tuple[int, ...]:
+    place = seats.index(seat)
+    return seats[:place] + seats[place + 1 :]
+
+
+# ---- Computer players --------------------------------------------------------------------------
+
+
+@functools.cache
+def percentiles() -> dict[tuple[Pattern, tuple[int, ...]], float]:
+    """For each strength, the share of all hands that are weaker, with ties counting half."""
+    counts: Counter[tuple[Pattern, tuple[int, ...]]] = Counter()
+    for low, middle, high in itertools.combinations_with_replacement(VALUES.values(), 3):
+        ranks = len({low, middle, high})
+        counts[rate(low, middle, high, False)] += {1: 4, 2: 24, 3: 60}[ranks]  # choices of suits
+        if ranks == 3:
+            counts[rate(low, middle, high, True)] += 4
+    order = sorted(counts)
+    running = list(itertools.accumulate(counts[each] for each in order))
+    return {each: (so_far - counts[each] / 2) / running[-1] for each, so_far in zip(order, running)}
+
+
+def first_on_offer(view: View, *wishes: str) -> str:
+    """Return the first of these moves that is on offer; "compare" stands for any compare."""
+    return next(move for wish in wishes for move in view.moves if move.startswith(wish))
+
+
+def random_move(rng: random.Random, view: View) -> str:
+    return rng.choice(view.moves)
+
+
+def steady(rng: random.Random, view: View) -> str:
+    """Bet by the hand's strength alone, and never bluff."""
+    if not view.hand:
+        return "look"
+    rank = percentiles()[strength(view.hand)]
+    if rank > 0.9:  # a pair of queens or better
+        return first_on_offer(view, "raise", "call", "all-in")
+    if rank > 0.74:  # any pair
+        return first_on_offer(view, "call", "all-in")
+    if rank > 0.3:  # about queen high
+        return first_on_offer(view, "compare", "all-in", "call")
+    return give_up(view)
+
+
+def give_up(view: View) -> str:
+    """Surrender, unless a showdown is free."""
+    return "surrender" if view.chips[view.seat] else "all-in"
+
+
+# The expert's numbers came from a search that made the best possible reply to it, two-handed,
+# win as little as it could. `.ci/benchmark.py strength` computes that reply.
+TELLS = {"call": 1.0, "raise": 1.85}  # how many more hands a bet makes a rival's as good as
+CAUTION = 0.6  # of a compare's pot odds, the chance that a hand needs to stay in
+OPENING_CHANCE = 0.28  # the same, before there is anyone to compare with
+STRONG = 0.72  # above this chance a hand wants a bigger pot, not a compare
+BLUFFS = (0.6, 0.24, 0.37)  # how often a weak hand bets: to open, at its first reply, later
+SLOW_PLAY = 0.15  # how often a hand that would raise only calls
+
+
+def read_rivals(view: View) -> dict[int, float]:
+    """Guess each rival's hand as the best of so many random ones; the more bets, the more hands."""
+    draws = dict.fromkeys(view.playing, 1.0)
+    seeing = (
+        set(view.playing) - set(view.blind) - {by for by, move in view.history if move == "look"}
+    )
+    for by, move in view.history:
+        if move == "look":
+            seeing.add(by)
+        elif by in seeing and by in draws:  # a blind bet tells nothing
+            draws[by] += TELLS.get(move, 1)
+    del draws[view.seat]
+    return draws
+
+
+def expert_odds(view: View) -> dict[str, float]:
+    """Return how often the expert makes each move. Mixing them is what keeps it unreadable."""
+    rivals = read_rivals(view)
+    if not view.hand:
+        # Blind bets are half price, which pays only until a rival shows strength.
+        cheap = len(rivals) == 1 and view.stake == view.ante and max(rivals.values()) == 1
+        return {first_on_offer(view, "compare", "call", "look") if cheap else "look": 1}
+
+    chance = percentiles()[strength(view.hand)] ** sum(rivals.values())  # of beating them all
+    if "all-in" in view.moves:
+        chips = view.chips[view.seat]
+        return {"all-in" if chance * (view.pot + chips) >= chips else "surrender": 1}
+
+    compares = [move for move in view.moves if move.startswith("compare")]
+    pot_odds = 2 * view.price / (view.pot + 2 * view.price)
+    # An opener never raises: that would scare off the weak hands and pay the strong ones.
+    raises = 1 - SLOW_PLAY if compares and "raise" in view.moves else 0
+    if chance > STRONG:
+        return {"raise": raises, "call": 1 - raises}
+    if chance >= (CAUTION if compares else 2 * OPENING_CHANCE) * pot_odds:
+        # A middling hand is called only by better ones, so it ends the betting if it can.
+        return {min(compares, key=lambda move: rivals[rival_in(move)], default="call"): 1}
+    # A bluff bets just as a strong hand would, and is rarer with more rivals to scare.
+    has_bet = any(by == view.seat and move != "look" for by, move in view.history)
+    bluff = BLUFFS[bool(compares) + has_bet] / len(rivals) ** 2
+    return {"raise": bluff * raises, "call": bluff * (1 - raises), "surrender": 1 - bluff}
+
+
+def expert(rng: random.Random, view: View) -> str:
+    odds = expert_odds(view)
+    return rng.choices(list(odds), list(odds.values()))[0]
+
+
+BOTS = cards.make_bots(random=random_move, steady=steady, expert=expert)
+
+# ---- Text --------------------------------------------------------------------------------------
+
+INTRO = """\
+Three cards each. Bet that yours are best, or bluff; most chips wins.
+Best first: Bomb (three alike), Golden Straight, Golden (one suit), Straight, Pair, Single.
+call stays in, raise doubles the stake, compare knocks out the weaker of two hands, and \
+surrender gives up. Prices are in brackets."""
+
+RULES = """\
+Hands, from best to worst. Suits never break a tie.
+  Bomb             three of a rank
+  Golden Straight  a straight in one suit
+  Golden           one suit
+  Straight         A-2-3 lowest, Q-K-A highest
+  Pair             then the odd card decides
+  Single           highest card, then the next
+  Special Single   2-3-5, not in one suit
+The Special Single is the lowest hand, yet it beats a Bomb.
+Everyone pays the ante, and the stake starts there. On your turn:
+  call       pay the stake, and stay in
+  raise      double the stake and pay it, up to 8 antes
+  compare    pay twice the stake to compare with a player who has had a turn; the loser is out
+  surrender  leave this hand
+  all-in     if you can't pay for a compare: pay all you have, and force a showdown
+  look       in a blind game: see your cards; your moves then cost double
+The last player in takes the pot. After five turns each there is a showdown, and equal hands \
+share. Most chips after the last hand wins."""
+
+KINDS = ("call", "raise", "compare", "all-in", "surrender", "look")
+ALIASES = {"bet": "call", "fold": "surrender"}
+
+
+def show_cards(hand: Hand) -> str:
+    return " ".join(map(str, cards.by_rank(hand)))
+
+
+def reason(winner: Hand, loser: Hand) -> str:
+    (best, ours), (worse, theirs) = strength(winner), strength(loser)
+    if best is not worse:
+        return f"{best} beats {worse}"
+    high, low = next((a, b) for a, b in zip(ours, theirs) if a != b)
+    high_rank, low_rank = cards.RANKS[high - 2], cards.RANKS[low - 2]
+    if best in (Pattern.STRAIGHT, Pattern.GOLDEN_STRAIGHT):
+        return f"{high_rank} high beats {low_rank} high"
+    return f"{cards.RANK_WORDS[high_rank]} beats {cards.RANK_WORDS[low_rank]}"
+
+
+def verdicts(contest: Contest, names: Names) -> dict[int, str]:
+    """Say for each seat why its hand won, lost or tied."""
+    hands = dict(contest)
+    winners = [contest[index][0] for index in showdown(list(hands.values()))]
+    losers = [seat for seat in hands if seat not in winners]
+    said = {}
+    for seat, hand in contest:
+        if seat in losers:
+            # Only a Bomb can lose without losing to the winner, and then it lost to the lowest.
+            lowest = min(hands, key=lambda other: strength(hands[other]))
+            rival = winners[0] if compare(hands[winners[0]], hand) > 0 else lowest
+            said[seat] = f"lost to {names[rival]} ({reason(hands[rival], hand)})"
+        elif len(winners) > 1:
+            equals = cards.listing([names[other] for other in winners if other != seat], "and")
+            said[seat] = f"tied with {equals} (equal hands)"
+        else:
+            rival = losers[showdown([hands[other] for other in losers])[0]]
+            said[seat] = f"beat {names[rival]} ({reason(hand, hands[rival])})"
+    return said
+
+
+def show_contests(contests: Sequence[Contest], names: Names) -> list[str]:
+    """Give each hand one row, which tells of the last contest that it was in."""
+    rows = {}
+    for contest in contests:
+        said = verdicts(contest, names)
+        for seat, hand in contest:
+            rows[seat] = (names[seat], show_cards(hand), str(pattern(hand)), said[seat])
+    return cards.align([rows[seat] for seat in sorted(rows)])
+
+
+def show_result(result: Result, names: Names) -> list[str]:
+    lines = show_contests(result.contests, names)
+    takers = [f"{names[seat]} took {cards.counted(won, 'chip')}" for seat, won in result.shares]
+    lines.append(cards.listing(takers, "and") + ".")
+    if result.next_hand:
+        return [*lines, f"\n== Hand {result.next_hand} =="]
+    standings = [
+        (names[seat], cards.counted(result.start_chips + gain, "chip"), f"{gain:+,}")
+        for seat, gain in sorted(enumerate(result.gains), key=lambda each: -each[1])
+    ]
+    return [*lines, "\n== Standings ==", *cards.align(standings)]
+
+
+def show_event(event: Event, names: Names) -> str:
+    if event.move.startswith("compare"):
+        outcome = "a tie" if event.loser is None else f"{names[event.loser]} lost"
+        deed = f"paid {event.paid} to compare with {names[rival_in(event.move)]}: {outcome}"
+    else:
+        deed = {
+            "call": f"called for {event.paid}",
+            "raise": f"raised the stake to {event.stake}",
+            "all-in": f"went all-in with {cards.counted(event.paid, 'chip')}",
+            "surrender": "surrendered",
+            "look": "looked",
+        }[event.move]
+    lines = [f"{names[event.seat]} {deed}."]
+    if event.result:
+        if event.result.contests and len(event.result.contests[-1]) > 1 and event.move in KINDS[:3]:
+            lines.append("After five turns each, a showdown.")
+        lines += show_result(event.result, names)
+    return "\n".join(lines)
+
+
+def show_hand(view: View) -> str:
+    if view.hand:
+        return f"{cards.HAND}{show_cards(view.hand)} - {pattern(view.hand)}"
+    if view.seat in view.blind:
+        return "Your cards are face down. If you look, your moves cost double."
+    return "You have no chips left."
+
+
+def show_deal(view: View) -> str:
+    """Whoever does not open sees their cards at once, since their turn may never come."""
+    just_dealt = not view.history and not view.moves
+    return show_hand(view) if just_dealt and view.hand else ""
+
+
+def show_view(view: View, names: Names) -> str:
+    seats = []
+    for seat, name in enumerate(names):
+        state = ", out" if seat not in view.playing else ", blind" * (seat in view.blind)
+        marker = "► " * (seat == view.seat and bool(view.moves))
+        seats.append(f"{marker}[{seat}] {name} ({cards.counted(view.chips[seat], 'chip')}{state})")
+    table = f"Pot: {view.pot}   Stake: {view.stake}   Hand {view.hand_number} of {view.hands}"
+    return "\n".join([table, " | ".join(seats), show_hand(view)])
+
+
+def read_rival(text: str, view: View, names: Names) -> int:
+    text = re.sub(r"^with |^seat |[\[\]]", "", text.removeprefix("with "))
+    if re.fullmatch("[0-9]{1,9}", text):
+        if int(text) >= len(names):
+            raise IllegalMove(f"There is no seat {text}: the seats are 0 to {len(names) - 1}.")
+        return int(text)
+    squeezed = [cards.tidy(name).replace(" ", "") for name in names]  # "cpu1" names "CPU 1"
+    if squeezed.count(text) == 1:
+        return squeezed.index(text)
+    return names.index(cards.choose_word(text, names))
+
+
+def refusal(move: str, view: View, names: Names) -> str:
+    """Say why a move is not on offer."""
+    chips = view.chips[view.seat]
+    price = cost(move, view.price, chips)
+    if move == "look":
+        return "You can already see your cards."
+    if move == "all-in":
+        return "All-in is only for a player who can't pay for a compare."
+    if price > chips:
+        return f"Too few chips: a {move.split()[0]} costs {price}, and you have {chips}."
+    if move == "raise":
+        return f"The stake is already at its limit of {MAX_STAKE} antes."
+    if move == "compare":
+        return "You can't compare yet: nobody else still in has had a turn."
+    rival = rival_in(move)
+    if rival == view.seat:
+        return "You can't compare with yourself."
+    if rival not in view.playing:
+        return f"You can't compare with {names[rival]}, who is out of this hand."
+    return f"You can't compare yet with {names[rival]}, who has not had a turn."
+
+
+def ask(view: View, names: Names) -> Question:
+    rivals = sorted(rival_in(move) for move in view.moves if move.startswith("compare"))
+
+    def checked(move: str) -> str:
+        if move not in view.moves:
+            raise IllegalMove(refusal(move, view, names))
+        return move
+
+    def read(text: str) -> str | Question:
+        text = re.sub("^all ?in$", "all-in", text)
+        word, rest = re.split(r"(?= |(?<=[a-z])[0-9]|$)", text, maxsplit=1)
+        words = [*KINDS, *ALIASES]
+        if not word or not any(each.startswith(word) for each in words):
+            typed = f"{cards.quote(text)} is not a move." if text else "You typed nothing."
+            raise IllegalMove(f"{typed} Type {cards.listing(offers)}, or help.")
+        kind = cards.choose_word(word, words)
+        kind = ALIASES.get(kind, kind)
+        if kind != "compare":
+            if rest and rest.strip(" ()") != str(cost(kind, view.price, view.chips[view.seat])):
+                raise IllegalMove(f"Type {kind} alone: its price is fixed.")
+            return checked(kind)
+        if rest:
+            return checked(f"compare {read_rival(rest.strip(), view, names)}")
+        if len(rivals) > 1:
+            choices = cards.listing([f"{rival} ({names[rival]})" for rival in rivals])
+            return Question(f"With whom? Seat {choices}", read_follow_up)
+        return checked(f"compare {rivals[0]}" if rivals else "compare")
+
+    def read_follow_up(text: str) -> str | Question:
+        if text.split(" ")[0] in (*KINDS, *ALIASES):  # a change of mind
+            return read(text)
+        return checked(f"compare {read_rival(text, view, names)}")
+
+    offers = {}
+    for move in view.moves:
+        kind = label = move.split()[0]
+        if kind == "compare" and len(view.playing) > 2:
+            label += " " + "/".join(map(str, rivals))
+        free = kind in ("surrender", "look")
+        offers[kind] = (
+            label if free else f"{label} ({cost(move, view.price, view.chips[view.seat])})"
+        )
+    return Question(cards.listing(offers.values()), read)
+
+
+# ---- Command line ------------------------------------------------------------------------------
+
+
+def referee(kit: cards.Kit, args: argparse.Namespace, terminal: cards.Terminal) -> None:
+    """Judge hands from a real table."""
+    try:
+        hands = [cards.parse_hand(text) for text in args.operands]
+    except ValueError as error:
+        raise cards.BadUsage(str(error)) from None
+    for text, hand in zip(args.operands, hands):
+        if len(hand) != 3:
+            count = cards.counted(len(hand), "card")
+            raise cards.BadUsage(f"{cards.quote(text)} has {count}; a hand is 3 cards, in quotes")
+    if len(hands) < 2:
+        raise cards.BadUsage('compare takes two or more hands, such as "AS AH AD" "2C 3S 5C"')
+    for card, times in Counter(itertools.chain(*hands)).items():
+        if times > 1:
+            raise cards.BadUsage(f"the {cards.in_words(str(card))} is named twice")
+    names = [f"Hand {number}" for number in range(1, len(hands) + 1)]
+    terminal.say("\n".join(show_contests([tuple(enumerate(hands))], names)))
+    terminal.say(cards.show_winners(showdown(hands), names))
+
+
+def antes_won(view: View) -> tuple[float, int]:
+    return (view.chips[view.seat] - view.start_chips) / view.ante, view.hand_number
+
+
+KIT = cards.Kit(
+    title="Fried Golden Flower",
+    rules=RULES,
+    intro=INTRO,
+    game=GoldenFlower,
+    options=(
+        cards.Option("-n --players", 2, "players at the table", (2, MAX_PLAYERS)),
+        cards.Option("--chips", 100, "each player's chips at the start", (1, 1_000_000)),
+        cards.Option("--ante", 1, "what everyone pays to be dealt in", (1, 1_000_000)),
+        cards.Option("--hands", 10, "hands in a match", (1, 10_000)),
+        cards.Option("--blind", False, "deal face down; once you look, your moves cost double"),
+    ),
+    bots=BOTS,
+    cpu="expert",
+    show_view=show_view,
+    show_event=show_event,
+    show_deal=show_deal,
+    ask=ask,
+    fallback=give_up,
+    is_out=lambda view: view.seat not in view.playing and not view.chips[view.seat],
+    gain=("antes a hand", antes_won),
+    max_moves=2_000_000,
+    port=8235,
+)
+
+
+def main() -> None:
+    refereeing = cards.Mode("referee hands from a real table", referee, cards.LOOKS, "HAND HAND...")
+    cards.main(KIT, cards.usual_modes(KIT) | {"compare": refereeing})
+
+
+if __name__ == "__main__":
+    main()
