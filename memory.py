@@ -1,0 +1,456 @@
+"""Memory: turn over two cards at a time, and find the pairs.
+
+From top to bottom: the rules, the computer players, the text, the screen, and the command line.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import functools
+import math
+import random
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import cards
+from cards import Card, IllegalMove, Names, Option, Question, Terminal
+
+__all__ = ["BOTS", "Memory", "main"]
+
+# ---- Rules -------------------------------------------------------------------------------------
+
+COLUMNS = "abcdefghi"  # from the left
+ROWS = "123456"  # from the bottom
+LOCATIONS = tuple(column + row for column in COLUMNS for row in ROWS)
+JOKER = Card("Joker", "")
+MAX_PLAYERS = 27  # one pair each
+POINTS = 10
+
+
+class View(NamedTuple):
+    seat: int
+    moves: tuple[str, ...]
+    scores: tuple[int, ...]
+    first: str | None
+    flips: tuple[tuple[str, Card], ...]
+    face_down: tuple[str, ...]
+
+
+class Flip(NamedTuple):
+    seat: int
+    face_up: tuple[tuple[str, Card], ...]  # this turn's one or two locations and cards
+    matched: bool
+
+
+class Memory:
+    def __init__(self, rng: random.Random, players: int = 2) -> None:
+        cards.require("players", players, 2, MAX_PLAYERS)
+        deck = [*cards.DECK, JOKER, JOKER]
+        rng.shuffle(deck)
+        self._board = dict(zip(LOCATIONS, deck))  # the cards still in play
+        self._face_down = LOCATIONS
+        self._scores = [0] * players
+        self._first: str | None = None
+        self._flips: tuple[tuple[str, Card], ...] = ()
+        self.turn: int | None = 0
+        self.winners: tuple[int, ...] = ()
+
+    def view(self, seat: int) -> View:
+        moves = self._face_down if seat == self.turn else ()
+        return View(seat, moves, tuple(self._scores), self._first, self._flips, self._face_down)
+
+    def apply(self, move: str) -> Flip:
+        seat = self.turn
+        if seat is None or move not in self._face_down:
+            raise IllegalMove(f"{move!r} is not a face-down card.")
+        self._flips += ((move, self._board[move]),)
+        if self._first is None:
+            self._first = move
+            self._face_down = tuple([location for location in self._board if location != move])
+            return Flip(seat, self._flips[-1:], False)
+
+        matched = self._board[self._first].rank == self._board[move].rank
+        if matched:
+            del self._board[self._first], self._board[move]
+            self._scores[seat] += POINTS
+        else:
+            self.turn = (seat + 1) % len(self._scores)
+        self._first = None
+        self._face_down = tuple(self._board)
+        if not self._board:
+            self.turn = None
+            best = max(self._scores)
+            self.winners = tuple(seat for seat, score in enumerate(self._scores) if score == best)
+        return Flip(seat, self._flips[-2:], matched)
+
+
+# ---- Computer players --------------------------------------------------------------------------
+
+
+def recall(view: View, size: int) -> dict[str, Card]:
+    """Replay the flips into a first-in, first-out queue: a dict keeps the order of arrival."""
+    queue: dict[str, Card] = {}
+    for (first, a), (second, b) in zip(view.flips[::2], view.flips[1::2]):
+        if a.rank == b.rank:
+            queue.pop(first, None)
+            queue.pop(second, None)
+        else:
+            queue[first], queue[second] = a, b  # one that is there already keeps its place
+            while len(queue) > size:
+                del queue[next(iter(queue))]
+    return queue
+
+
+def forgetful(level: int, rng: random.Random, view: View) -> str:
+    """Flip any card, and then its match if the queue still holds one."""
+    if view.first:
+        rank = view.flips[-1][1].rank
+        for location, card in recall(view, 3 * level).items():
+            if card.rank == rank and location != view.first:
+                return location
+    return rng.choice(view.moves)
+
+
+@functools.cache
+def lead(fours: int, known_fours: int, twos: int, known_twos: int) -> float:
+    """The pairs by which the player to move can expect to outscore one rival from here on.
+
+    This is Zwick and Paterson's dynamic program (The memory game, 1993), for four of a rank.
+    Known pairs are taken at once, so all that matters is how many ranks have four cards left or
+    two, and of each, how many have one card known.
+    """
+    unseen = 4 * fours + 3 * known_fours + 2 * twos + known_twos
+    value = 0.0
+    if known_fours:  # the first flip matches a known card: take the pair, and go again
+        value += 3 * known_fours * (1 + lead(fours, known_fours - 1, twos + 1, known_twos))
+    if known_twos:
+        value += known_twos * (1 + lead(fours, known_fours, twos, known_twos - 1))
+    if fours:  # it is a new rank, and the second flip is a choice
+        value += 4 * fours * max(second_flip(fours - 1, known_fours + 1, twos, known_twos, 4))
+    if twos:
+        value += 2 * twos * max(second_flip(fours, known_fours, twos - 1, known_twos + 1, 2))
+    return value / unseen if unseen else 0
+
+
+def second_flip(
+    fours: int, known_fours: int, twos: int, known_twos: int, left: int
+) -> tuple[float, float]:
+    """Value a gamble on an unseen card, and a pass on a known one, which shows the rival nothing.
+
+    The counts include the card that is face up, whose rank has `left` cards in play.
+    """
+    unseen = 4 * fours + 3 * known_fours + 2 * twos + known_twos
+    gamble = 0.0
+    # A card of a known rank makes a pair: ours if it matches the first flip, or else the rival's.
+    if known_fours:
+        ours, theirs = (3, 3 * known_fours - 3) if left == 4 else (0, 3 * known_fours)
+        gamble += (ours - theirs) * (1 + lead(fours, known_fours - 1, twos + 1, known_twos))
+    if known_twos:
+        ours, theirs = (1, known_twos - 1) if left == 2 else (0, known_twos)
+        gamble += (ours - theirs) * (1 + lead(fours, known_fours, twos, known_twos - 1))
+    # A card of a new rank is a miss, and the rival moves.
+    if fours:
+        gamble -= 4 * fours * lead(fours - 1, known_fours + 1, twos, known_twos)
+    if twos:
+        gamble -= 2 * twos * lead(fours, known_fours, twos - 1, known_twos + 1)
+    can_pass = known_fours + known_twos > 1
+    return gamble / unseen, -lead(fours, known_fours, twos, known_twos) if can_pass else -math.inf
+
+
+def master(rng: random.Random, view: View) -> str:
+    """Forget nothing, take every known pair, and gamble only when that pays."""
+    seen = dict(view.flips)
+    known: dict[str, list[str]] = {}  # face-down locations by rank
+    for location in view.moves:
+        if location in seen:
+            known.setdefault(seen[location].rank, []).append(location)
+    unseen = [location for location in view.moves if location not in seen]
+    if view.first is None:
+        pairs = [locations for locations in known.values() if len(locations) > 1]
+        return pairs[0][0] if pairs else rng.choice(unseen)
+
+    rank = seen[view.first].rank
+    if rank in known:
+        return known[rank][0]
+    left = Counter(card.rank for card in (*cards.DECK, JOKER, JOKER))
+    left.subtract(seen[each].rank for each in seen if each not in view.moves and each != view.first)
+    sorts = Counter((count, each in known or each == rank) for each, count in left.items())
+    counts = sorts[4, False], sorts[4, True], sorts[2, False], sorts[2, True]
+    gamble, safe = second_flip(*counts, left[rank])
+    first_is_new = [location for location, _ in view.flips].count(view.first) == 1
+    if safe > gamble and first_is_new:  # every miss shows a new card, so every game ends
+        return rng.choice(list(known.values()))[0]
+    return rng.choice(unseen)
+
+
+LEVELS = {f"level{level}": functools.partial(forgetful, level) for level in range(1, 6)}
+BOTS = cards.make_bots(**LEVELS, master=master)
+
+# ---- Text --------------------------------------------------------------------------------------
+
+TITLE = "===== WELCOME TO THE MEMORY GAME HUMANS AND ROBOTS ====="
+
+INTRO = """\
+Flip two cards a turn. Two of one rank score 10, and you go again.
+Type a location such as c4, or both at once: a1 b2."""
+
+RULES = """\
+54 cards lie face down: a deck, and two jokers.
+On your turn, flip two different cards, one after the other.
+Any two of one rank match, and so do the jokers. A match scores 10, leaves the board, and you go \
+again. After a miss both cards are turned back, and the next player moves.
+When all 27 pairs are taken the highest score wins; equal scores share the win.
+The computer remembers the last 3 missed cards for each of its levels, 1 to 5. Level 6, the \
+master, forgets nothing."""
+
+
+def show_scores(view: View, names: Names) -> str:
+    """The view's own seat is marked if it is to move."""
+    return " | ".join(
+        "► " * (seat == view.seat and bool(view.moves)) + f"{name} ({score})"
+        for seat, (name, score) in enumerate(zip(names, view.scores))
+    )
+
+
+def show_flip(flip: Flip, names: Names) -> str:
+    flipped = cards.listing([f"{location} ({card})" for location, card in flip.face_up], "and")
+    outcome = "" if len(flip.face_up) == 1 else ": a pair" if flip.matched else ": a miss"
+    return f"{names[flip.seat]} flipped {flipped}{outcome}."
+
+
+def faces(view: View, face_up: Mapping[str, Card], revealed: Mapping[str, Card]) -> dict[str, str]:
+    """Give what shows at each location that holds a card; "" is the back of one."""
+
+    def short(card: Card) -> str:
+        return "Jkr" if card == JOKER else str(card)
+
+    down = {at: short(revealed[at]) if revealed else "" for at in view.face_down}
+    return down | {at: f"[{short(card)}]" for at, card in face_up.items()}
+
+
+def small_board(showing: Mapping[str, str]) -> list[str]:
+    lines = ["  " + "".join(column.center(5) for column in COLUMNS)]
+    for row in reversed(ROWS):
+        cells = (showing.get(column + row, "·") or "░░░" for column in COLUMNS)
+        lines.append(f"{row} " + "".join(cell.center(5) for cell in cells))
+    return lines
+
+
+def big_board(showing: Mapping[str, str]) -> list[str]:
+    def draw(location: str) -> tuple[str, str, str]:
+        if location not in showing:
+            return "", "·", ""
+        return "┌──────┐", f"│{showing[location] or f'░ {location} ░':^6}│", "└──────┘"
+
+    lines = ["  " + "".join(column.center(8) for column in COLUMNS)]
+    for row in reversed(ROWS):
+        drawn = zip(*(draw(column + row) for column in COLUMNS))
+        for label, parts in zip(f" {row} ", drawn):
+            lines.append(f"{label} " + "".join(part.center(8) for part in parts))
+    return lines
+
+
+def board_in_words(view: View, revealed: Mapping[str, Card]) -> list[str]:
+    lines = []
+    for row in ROWS:
+        here = [at for at in view.face_down if at.endswith(row)]
+        named = [f"{at} {revealed[at]}" if revealed else at for at in here]
+        if named:
+            whole = len(here) == len(COLUMNS) and not revealed
+            lines.append(f"Row {row}, face down: {'all, a to i' if whole else ', '.join(named)}.")
+    return lines
+
+
+def read_locations(text: str) -> list[str]:
+    """Read `c4`, `4c` or `c 4`, once or more."""
+    location = "([a-z]) ?([0-9]{1,3})|([0-9]{1,3}) ?([a-z])"
+    if not text or re.sub(location, "", text).strip(" ,;"):
+        typed = f"{cards.quote(text)} is not a location." if text else "You typed nothing."
+        raise IllegalMove(f"{typed} Type a letter and a number, such as c4.")
+    return [(a or d) + (b or c) for a, b, c, d in re.findall(location, text)]
+
+
+def ask(view: View, names: Names) -> Question:
+    """The answer is one location, or two with a space between."""
+
+    def read(text: str) -> str:
+        locations = read_locations(text)
+        for location in locations:
+            if location not in LOCATIONS:
+                raise IllegalMove(f"{location} is off the board, which runs from a1 to i6.")
+            if location == view.first or locations.count(location) > 1:
+                raise IllegalMove(f"You can't flip {location} twice: pick two different cards.")
+            if location not in view.moves:
+                raise IllegalMove(f"{location} is already taken.")
+        if len(locations) > (1 if view.first else 2):
+            raise IllegalMove(f"Too many cards: flip {'one more' if view.first else 'one or two'}.")
+        return " ".join(locations)
+
+    what = "a second card" if view.first else "a card (such as c4)"
+    name = names[view.seat]
+    return Question(f"Flip {what}" if name == cards.YOU else f"{name}, flip {what}", read)
+
+
+# ---- The screen --------------------------------------------------------------------------------
+
+
+class Board:
+    """Plays a match on a screen that is redrawn or, where that can't be, as text that scrolls.
+
+    The other games only scroll, but here a missed card must not stay in sight.
+    """
+
+    def __init__(self, match: cards.Match, terminal: Terminal, reveal: bool) -> None:
+        assert isinstance(match.game, Memory)
+        self.match = match
+        self.game = match.game
+        self.terminal = terminal
+        self.redraws = terminal.redraws and terminal.interactive
+        self.revealed = dict(self.game._board) if reveal else {}
+        self.flip = Flip(0, (), False)  # the latest, for as long as its cards are face up
+        self.note = INTRO.split("\n")[0]
+        self.typed_ahead: list[str] = []
+
+    def play(self) -> None:
+        players = [self.person] * self.match.people + [self.computer] * len(self.match.computers)
+        with self.terminal.full_screen() if self.redraws else contextlib.nullcontext():
+            cards.play(self.game, players, self.watch)
+        scores, names = self.game.view(0).scores, self.match.names
+        order = sorted(range(len(names)), key=lambda seat: -scores[seat])
+        rows = cards.align([(names[seat], str(scores[seat])) for seat in order])
+        self.terminal.say("\n".join(["\n== Scores ==", *rows]))
+
+    def draw(self, note: str = "") -> str:
+        """Return the scores and the biggest board that leaves room for a note and a question."""
+        seat = self.flip.seat if self.flip.face_up else self.game.turn or 0
+        view = self.game.view(seat)._replace(moves=LOCATIONS)
+        scores = show_scores(view, self.match.names)
+        if self.terminal.plain:
+            return "\n".join([f"Scores: {scores}", *board_in_words(view, self.revealed)])
+        showing = faces(view, dict(self.flip.face_up), self.revealed)
+        board = big_board(showing)
+        columns, height = self.terminal.size()
+        text = [row for line in (scores, *note.split("\n")) for row in self.terminal.render(line)]
+        if not self.redraws or len(board[0]) > columns or len(text + board) + 2 > height:
+            board = small_board(showing)
+        return "\n".join([scores, *board])
+
+    def tell(self, note: str) -> None:
+        if self.redraws:
+            self.terminal.repaint(f"{self.draw(note)}\n{note}")
+        else:
+            self.terminal.say(note)
+
+    def person(self, view: View) -> str:
+        if not self.typed_ahead:
+            if self.redraws:
+                self.tell(self.note)
+            elif view.first is None:
+                self.terminal.say("\n" + self.draw())
+            answer = self.terminal.ask(KIT, ask(view, self.match.names), tell=self.tell)
+            self.typed_ahead = answer.split()
+        return self.typed_ahead.pop(0)
+
+    def computer(self, view: View) -> str:
+        if self.redraws:
+            self.tell(self.note)
+        self.terminal.pause(self.match.delay)
+        return self.match.computers[view.seat - self.match.people](view)
+
+    def watch(self, flip: Flip) -> None:
+        self.flip, self.note = flip, show_flip(flip, self.match.names)
+        self.tell(self.note)
+        if len(flip.face_up) == 1:
+            return
+        if self.redraws and flip.matched:
+            self.terminal.pause(self.match.delay)
+        elif self.redraws:
+            self.terminal.ask(KIT, Question("Press Enter to go on", self.read_on), tell=self.tell)
+            self.note = f"{self.match.names[flip.seat]} missed."
+        self.flip = Flip(flip.seat, (), False)
+
+    def read_on(self, text: str) -> str:
+        """Whoever is next may skip the Enter and type their flips."""
+        seat = self.game.turn
+        if text and seat is not None and seat < self.match.people:
+            self.typed_ahead = str(ask(self.game.view(seat), self.match.names).read(text)).split()
+        return ""
+
+
+# ---- Command line ------------------------------------------------------------------------------
+
+PLAYERS = Option("-n --players", None, "1 plays the computer; more are friends", (1, MAX_PLAYERS))
+LEVEL = Option("--level", None, "how good the computer is; 6 is the master", (1, len(BOTS)))
+REVEAL = Option("--reveal", False, "show every card, to learn how the game works")
+
+KIT = cards.Kit(
+    title="Memory",
+    rules=RULES,
+    intro=INTRO,
+    game=Memory,
+    options=(PLAYERS._replace(default=2, limits=(2, MAX_PLAYERS)),),
+    bots=BOTS,
+    show_view=show_scores,
+    show_event=show_flip,
+    ask=ask,
+    max_moves=10_000,  # flipping at random takes about a thousand
+)
+
+
+def ask_number(terminal: Terminal, text: str, option: Option) -> int:
+    def read(typed: str) -> str:
+        return str(option.read("6" if typed == "master" and option is LEVEL else typed))
+
+    return int(terminal.ask(KIT, Question(text, read)))
+
+
+def play(kit: cards.Kit, args: argparse.Namespace, terminal: Terminal) -> None:
+    """Ask whatever the flags left open, and play."""
+    against_computer = args.given & {"level", "cpu"}
+    if len(against_computer) == 2:
+        raise cards.BadUsage("--level and --cpu both choose the computer: give only one")
+    if against_computer and args.players not in (None, 1):
+        raise cards.BadUsage(f"--{min(against_computer)} does nothing unless --players is 1")
+    named = len(cards.given_names(args))
+    if named > MAX_PLAYERS:
+        raise cards.BadUsage(f"--names can have 1 to {MAX_PLAYERS} names")
+    terminal.say(f"{TITLE}\n{cards.show_help(kit)}")
+    args.humans = 1 if against_computer else args.players
+    if args.humans is None:
+        option = PLAYERS._replace(limits=(named, MAX_PLAYERS)) if named > 2 else PLAYERS
+        text = f"How many will play? (1 against the computer, or 2 to {MAX_PLAYERS} friends)"
+        args.humans = ask_number(terminal, text, option)
+    if args.humans == 1 and args.cpu is None:
+        text = "Which level? (1 is forgetful, 5 is sharp, 6 is the master)"
+        args.cpu = list(BOTS)[(args.level or ask_number(terminal, text, LEVEL)) - 1]
+    args.players = max(args.humans, 2)
+    args.given.discard("players")  # it counted people only, so a list of bots may add seats
+    cards.play_matches(
+        kit, args, terminal, lambda match: Board(match, terminal, args.reveal).play()
+    )
+
+
+def main() -> None:
+    options = (
+        PLAYERS,
+        LEVEL,
+        REVEAL,
+        cards.NAMES,
+        cards.CPU,
+        cards.SEED,
+        cards.DELAY,
+        *cards.LOOKS,
+    )
+    usual = cards.usual_modes(KIT)
+    modes = {
+        "play": usual["play"]._replace(run=play, options=options),
+        "simulate": usual["simulate"],
+    }
+    cards.main(KIT, modes)  # no server: a stream of text would keep every flip in view
+
+
+if __name__ == "__main__":
+    main()
