@@ -45,6 +45,8 @@ __all__ = ["DECK", "Card", "IllegalMove", "Kit", "Option", "Question", "main", "
 
 MAX_LINE = 1024
 MAX_NAME = 24
+TOO_LONG = f"That line is too long: the limit is {MAX_LINE} bytes."
+QUIT_WORDS = ("quit", "exit")
 YOU = "You"
 JOINERS = "\u200c\u200d"  # invisible, but Persian and Indic spelling needs them
 
@@ -213,6 +215,10 @@ Bot = Callable[[random.Random], Player]  # makes a player for one game
 Names = Sequence[str]  # by seat
 
 
+# `record(View, fields)` is `View(*fields)` at a third of the cost, for what every move builds.
+record = tuple.__new__
+
+
 def play(game: Game, players: Sequence[Player], watch: Callable[[Any], None] | None = None) -> None:
     """Play to the end. `watch` is called with the outcome of each move."""
     while (seat := game.turn) is not None:
@@ -341,16 +347,16 @@ def show_help(kit: Kit, hints: bool = False) -> str:
 def respond(kit: Kit, question: Question, line: str, hint: str = "") -> str | Question:
     """Read one line, from a keyboard or a socket. Raises Quit, or Retry with something to show."""
     if len(line) > MAX_LINE:
-        raise Retry(f"That line is too long: the limit is {MAX_LINE} characters.")
+        raise Retry(TOO_LONG)
     text = tidy(line)
-    if text in ("quit", "exit"):
+    if text in QUIT_WORDS:
         raise Quit
     if text in ("help", "?"):
         raise Retry(show_help(kit, bool(hint)))
     if text == "rules":
         raise Retry(kit.rules)
     if text == "hint":
-        raise Retry(f"Hint: {hint}" if hint else "There is no hint for this question.")
+        raise Retry(f"The expert's move: {hint}" if hint else "There is no hint for this question.")
     return question.read(text)
 
 
@@ -374,9 +380,8 @@ def show_tally(wins: Sequence[int], names: Names) -> str:
 
 CARD = "(10|[2-9JQKA])([♠♥♦♣])"
 HAND = "Your hand: "
-TO_ASCII = str.maketrans("♠♥♦♣┌┐└┘─│█░►·", "SHDC++++-|#.>.")
+TO_ASCII = str.maketrans("♠♥♦♣┌┐└┘─│█░►·→", "SHDC++++-|#.>.=")
 ART = "".join(map(chr, TO_ASCII))
-RED, BOLD = "31", "1"
 CLEAR_SCREEN, CLEAR_SCROLLBACK, CLEAR_ROW = "\033[H\033[2J", "\033[3J", "\r\033[K"
 ENTER_FULL_SCREEN, LEAVE_FULL_SCREEN = "\033[?1049h", "\033[?1049l"
 
@@ -423,18 +428,20 @@ def in_words(line: str) -> str:
     if line.startswith("? "):
         line = re.sub(r"\b[JQKA]\b(?![♠♥♦♣])", lambda rank: RANK_WORDS[rank[0]], line)
         line = re.sub(r"\bA(11?)\b", r"ace \1", line)
+    line = re.sub(r"→ ([-0-9/]+)", lambda totals: "makes " + totals[1].replace("/", " or "), line)
     line = re.sub(f"(?<=[♠♥♦♣)]) +(?={CARD})", ", ", line)
     line = re.sub(CARD, lambda card: f"{RANK_WORDS[card[1]]} of {SUITS[card[2]]}", line)
     line = re.sub("^== (.*) ==$", r"\1.", line).replace(" | ", "; ").replace("► ", "to play, ")
     return " ".join(re.sub("[█░]", "", line).split())
 
 
-def pack(lines: Iterable[str], columns: int) -> list[str]:
-    """Save rows: drop blank lines, and let sentences run on."""
+def pack(lines: Iterable[str], longest: int) -> list[str]:
+    """Save rows: drop blank lines, and join sentences into lines of up to this width."""
     packed = [""]
     for line in filter(None, lines):
-        if line.endswith(".") and packed[-1].endswith("."):
-            packed[-1] += " " + line
+        joined = f"{packed[-1]}  {line}"
+        if line.endswith(".") and packed[-1].endswith(".") and width(joined) <= longest:
+            packed[-1] = joined
         else:
             packed.append(line)
     return packed[1:]
@@ -444,14 +451,16 @@ def can_encode(text: str, encoding: str) -> bool:
     return text.encode(encoding, "ignore").decode(encoding) == text
 
 
-def open_piped_input() -> TextIO:
+def open_input() -> TextIO:
     """Read standard input in whatever encoding its byte-order mark declares."""
     import io
 
     # Not sys.stdin: Python aborts at exit if another thread is waiting on that.
-    piped = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+    raw = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+    if not (start := raw.peek(2)[:2]):
+        raise EOFError
     marks = {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16", b"\xef\xbb": "utf-8"}
-    return io.TextIOWrapper(piped, marks.get(piped.peek(2)[:2], sys.stdin.encoding), "replace")
+    return io.TextIOWrapper(raw, marks.get(start, sys.stdin.encoding), "replace")
 
 
 class Terminal:
@@ -477,7 +486,7 @@ class Terminal:
         self.unread: deque[str] = deque(maxlen=200)  # lines since the last answer
         self.unread_rows = 0
         self.drawn_hand = ""
-        self.piped_input: TextIO | None = None
+        self.stdin: TextIO | None = None
         self.typed_so_far: Callable[[], str] | None = None
         if self.interactive and self.visible:
             with contextlib.suppress(ImportError):
@@ -542,8 +551,8 @@ class Terminal:
         # Of a hand that was shown twice, the later is enough.
         lines = [*self.unread]
         lines = [x for at, x in enumerate(lines) if not (x[:11] == HAND and x in lines[at + 1 :])]
-        for art in (True, False):
-            rows = [row for each in pack(lines, columns) for row in self.render(each, art)]
+        for art, longest in ((True, columns), (False, columns), (False, columns * height)):
+            rows = [row for each in pack(lines, longest) for row in self.render(each, art)]
             if len(rows) < height:
                 self.write(CLEAR_SCREEN + "\n".join(rows) + "\n")
                 return
@@ -554,14 +563,15 @@ class Terminal:
         self.drawn_hand = ""
 
     def read(self, prompt: str = "> ") -> str:
-        """Return the next line, or raise Quit. Of a piped line, only the start is kept."""
+        """Return the next line, or raise Quit. Of a huge line, only the start is kept."""
         try:
-            if self.interactive:
+            if self.typed_so_far:
                 return input(prompt)
-            self.piped_input = self.piped_input or open_piped_input()
-            line = rest = self.piped_input.readline(MAX_LINE + 1)
+            self.write(prompt * self.interactive)
+            self.stdin = self.stdin or open_input()
+            line = rest = self.stdin.readline(MAX_LINE + 1)
             while rest and not rest.endswith("\n"):
-                rest = self.piped_input.readline(65536)
+                rest = self.stdin.readline(65536)
         except (EOFError, OSError):
             line = ""
         if not line:
@@ -790,14 +800,15 @@ def host(match: Match, terminal: Terminal) -> None:
         return move
 
     def computer(view: Any) -> str:
+        seat: int = view.seat
         nonlocal last_to_move, delay
-        if people and all(kit.is_out(game.view(seat)) for seat in people):
+        if people and all(kit.is_out(game.view(each)) for each in people):
             delay *= 0.7
         else:
             delay = match.delay
         terminal.pause(delay)
-        last_to_move = view.seat
-        return match.computers[view.seat - match.people](view)
+        last_to_move = seat
+        return match.computers[seat - match.people](view)
 
     def show_deal() -> None:
         if match.people == 1 and (text := kit.show_deal(game.view(0))):
@@ -1045,14 +1056,18 @@ class Alarms:
         return max(self.heap[0][0] - time.monotonic(), 0) if self.heap else None
 
 
+def ignore(*_: object) -> None:
+    pass
+
+
 class Connection:
     """One client's socket, as lines. Sending only queues, so it never blocks and never fails."""
 
     def __init__(self, hub: Hub, sock: Socket) -> None:
         self.hub = hub
         self.sock = sock
-        self.on_line: Callable[[str], None] = lambda line: None
-        self.on_lost: Callable[[], None] = lambda: None
+        self.on_line: Callable[[str], None] = ignore
+        self.on_lost: Callable[[], None] = ignore
         self.inbox = b""
         self.outbox = b""
         self.stuck = False  # waiting until the socket takes more
@@ -1088,7 +1103,7 @@ class Connection:
 
     def detach(self) -> None:
         self.hub.clients.discard(self)
-        self.on_line, self.on_lost = lambda line: None, lambda: None
+        self.on_line = self.on_lost = ignore
 
     def close(self) -> None:
         on_lost = self.on_lost
@@ -1117,7 +1132,7 @@ class Connection:
             self.asked = False
         if any(len(line.removesuffix(b"\r")) > MAX_LINE for line in (*lines, self.inbox)):
             self.inbox = b""
-            self.cut_off(f"That line is too long: the limit is {MAX_LINE} bytes.")
+            self.cut_off(TOO_LONG)
         elif self.unasked > MAX_UNASKED:
             self.cut_off(f"Too many lines: the limit is {MAX_UNASKED} a second.")
         for line in lines:
@@ -1211,6 +1226,7 @@ MAX_ROOM = 40
 JOIN_SECONDS = 20  # to send the first line
 HOLD_SECONDS = 300  # for which a table waits when all of its players have dropped
 MAX_HELD = 20_000  # such tables; beyond this the oldest goes, so they can't fill the memory
+MIN_DELAY = 0.002  # before a computer moves, or a big table could outrun its readers
 AWAY_AFTER = 2  # time-outs in a row
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 
@@ -1258,7 +1274,7 @@ class Table:
         self.game: Game | None = None
         self.seed: str | None = None
         self.computers: dict[int, Player] = {}
-        self.next_action = self.step
+        self.next_action: Callable[[], None] = ignore
         self.paused_with = 0.0  # the seconds that were left on the alarm
 
     def guard(self, action: Callable[..., None], *arguments: Any) -> None:
@@ -1385,6 +1401,7 @@ class Table:
         for guest in self.guests[:]:
             self.dismiss(guest, reason)
         self.server.hub.alarms.cancel(self)
+        self.next_action = ignore  # with no cycle left, the table is freed at once
         self.server.held.pop(self, None)
         if self.server.waiting.get(self.room) is self:
             del self.server.waiting[self.room]
@@ -1404,7 +1421,7 @@ class Table:
             guest.tell(self.kit.show_deal(game.view(guest.seat)))
         # Never at once: lines that were sent before the next question must not answer it.
         by_computer = game.turn is not None and self.guest_at(game.turn) is None
-        self.after(self.server.args.delay if by_computer else 0, self.step)
+        self.after(max(self.server.args.delay, MIN_DELAY) if by_computer else 0, self.step)
 
     def guest_at(self, seat: int) -> Guest | None:
         return next((guest for guest in self.guests if guest.seat == seat), None)
@@ -1555,7 +1572,7 @@ class Server:
                 self.join(connection, rest)
             elif tidy(word) == "rejoin":
                 self.rejoin(connection, tidy(rest))
-            elif tidy(line) == "quit":
+            elif tidy(line) in QUIT_WORDS:
                 connection.bye(THANKS)
             else:
                 connection.tell(self.kit.rules if tidy(line) == "rules" else HOW_TO_JOIN)
@@ -1592,12 +1609,17 @@ def command() -> str:
     return name if folder in os.get_exec_path() else shlex.quote(script)
 
 
+def connect_command(host: str, port: int) -> str:
+    import shlex
+
+    return f"{command()} connect {shlex.quote(printable(show_address(host, port)))}"
+
+
 def invitation(host: str, port: int) -> str:
     import socket
 
     everywhere = host in ("0.0.0.0", "::")
-    address = show_address(socket.gethostname() if everywhere else host, port)
-    text = f"Friends run: {command()} connect {address if address[0] != '[' else repr(address)}"
+    text = f"Friends run: {connect_command(socket.gethostname() if everywhere else host, port)}"
     if host.startswith("127.") or host == "::1":
         text += "\nOnly this computer can connect. To let your network in, add --host 0.0.0.0"
     return text
@@ -1705,8 +1727,7 @@ class Client:
             sys.exit(f"The server at {place} went away.")
 
     def way_back(self) -> str:
-        place = printable(show_address(*self.address))
-        return f"To try again: {command()} connect {place} --rejoin {self.code}"
+        return f"To try again: {connect_command(*self.address)} --rejoin {self.code}"
 
     def run(self, greeting: str) -> None:
         for line in self.session(greeting):
@@ -1767,11 +1788,11 @@ class Client:
         import socket
 
         with contextlib.suppress(Quit, OSError):
-            while not self.leaving and tidy(line := self.next_line()) not in ("quit", "exit"):
+            while not self.leaving and tidy(line := self.next_line()) not in QUIT_WORDS:
                 if len(line.encode(errors="replace")) <= MAX_LINE:
                     self.send(line)
                 else:  # the server would hang up
-                    self.show(f"That line is too long: the limit is {MAX_LINE} bytes.")
+                    self.show(TOO_LONG)
                     self.show(self.question)
         self.leaving = True
         self.send("quit")

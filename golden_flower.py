@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import cards
-from cards import DECK, Card, IllegalMove, Names, Question
+from cards import DECK, Card, IllegalMove, Names, Question, record
 
 __all__ = ["BOTS", "GoldenFlower", "Pattern", "compare", "main", "pattern", "showdown"]
 
@@ -127,6 +127,7 @@ class Event(NamedTuple):
     paid: int
     stake: int
     loser: int | None  # of a compare; None for a tie
+    out_of_turns: bool  # everyone still in has had all their turns
     result: Result | None
 
 
@@ -176,7 +177,7 @@ class GoldenFlower:
         self._give_turn(self._opener)
 
     def view(self, seat: int) -> View:
-        return View(
+        fields = (
             seat,
             self._moves if seat == self.turn else (),
             () if seat in self._blind else self._hands.get(seat, ()),
@@ -192,6 +193,7 @@ class GoldenFlower:
             self._last_hand,
             self._start_chips,
         )
+        return record(View, fields)
 
     def apply(self, move: str) -> Event:
         seat = self.turn
@@ -201,37 +203,43 @@ class GoldenFlower:
         if move == "look":  # free, and the turn stays
             self._blind = without(self._blind, seat)
             self._give_turn(seat)
-            return Event(seat, move, 0, self._stake, None, None)
+            return Event(seat, move, 0, self._stake, None, False, None)
 
-        place = self._playing.index(seat)
-        queue = self._playing[place + 1 :] + self._playing[:place]
-        loser = None
-        settled = move == "all-in"
+        order = self._playing
         paid = cost(move, self._price(seat), self._chips[seat])
         self._pay(seat, paid)
         self._turns[seat] += 1
+        loser = takers = None
         if move == "raise":
             self._stake *= 2
         elif move == "surrender":
-            self._playing = without(self._playing, seat)
-        elif move.startswith("compare"):
-            pair = (seat, rival_in(move))
-            best = self._contest(pair)
+            self._playing = without(order, seat)
+        elif move == "all-in":
+            takers = self._contest(order)
+        elif move != "call":
+            rival = rival_in(move)
+            best = self._contest((seat, rival))
             if len(best) == 1:
-                loser = without(pair, best[0])[0]
-                self._playing = without(self._playing, loser)
-            settled = len(self._playing) == len(best) == 2  # a tie between the last two
+                loser = rival if seat in best else seat
+                self._playing = without(order, loser)
+            elif len(order) == 2:  # a tie between the last two
+                takers = order
 
-        stake = self._stake
-        following = queue[1] if queue[0] == loser and len(queue) > 1 else queue[0]
+        following = order[(order.index(seat) + 1) % len(order)]
+        if following == loser:
+            following = order[(order.index(seat) + 2) % len(order)]
         if len(self._playing) == 1:
-            result = self._end_hand(self._playing)
-        elif settled or self._turns[following] == MAX_TURNS:
-            result = self._end_hand(self._contest(self._playing))
+            takers = self._playing
+        out_of_turns = not takers and self._turns[following] == MAX_TURNS
+        if out_of_turns:
+            takers = self._contest(self._playing)
+        stake = self._stake
+        if takers:
+            result = self._end_hand(takers)
         else:
             result = None
             self._give_turn(following)
-        return Event(seat, move, paid, stake, loser, result)
+        return record(Event, (seat, move, paid, stake, loser, out_of_turns, result))
 
     def _pay(self, seat: int, amount: int) -> None:
         self._chips[seat] -= amount
@@ -258,11 +266,11 @@ class GoldenFlower:
         self.turn = seat
         self._moves = tuple(moves)
 
-    def _contest(self, seats: Sequence[int]) -> list[int]:
+    def _contest(self, seats: Sequence[int]) -> tuple[int, ...]:
         """Return the seats with the best hand, and keep the hands to show when the hand ends."""
         hands = [self._hands[seat] for seat in seats]
         self._contests += (tuple(zip(seats, hands)),)
-        return [seats[index] for index in showdown(hands)]
+        return tuple([seats[index] for index in showdown(hands)])
 
     def _end_hand(self, takers: Sequence[int]) -> Result:
         share, odd_chips = divmod(self._pot, len(takers))
@@ -345,11 +353,11 @@ def give_up(view: View) -> str:
 
 # The expert's numbers came from a search that made the best possible reply to it, two-handed,
 # win as little as it could. `.ci/benchmark.py strength` computes that reply.
-TELLS = {"call": 1.0, "raise": 1.85}  # how many more hands a bet makes a rival's as good as
-CAUTION = 0.6  # of a compare's pot odds, the chance that a hand needs to stay in
-OPENING_CHANCE = 0.28  # the same, before there is anyone to compare with
-STRONG = 0.72  # above this chance a hand wants a bigger pot, not a compare
-BLUFFS = (0.6, 0.24, 0.37)  # how often a weak hand bets: to open, at its first reply, later
+TELLS = {"call": 1.0, "raise": 1.7}  # how many more hands a bet makes a rival's as good as
+CAUTION = 0.72  # of a compare's pot odds, the chance that a hand needs to stay in
+OPENING_CAUTION = 1.14  # the same, before there is anyone to compare with
+STRONG = 0.74  # above this chance a hand wants a bigger pot, not a compare
+BLUFFS = (0.52, 0.2, 0.36)  # how often a weak hand bets: to open, at its first reply, later
 SLOW_PLAY = 0.15  # how often a hand that would raise only calls
 
 
@@ -387,7 +395,7 @@ def expert_odds(view: View) -> dict[str, float]:
     raises = 1 - SLOW_PLAY if compares and "raise" in view.moves else 0
     if chance > STRONG:
         return {"raise": raises, "call": 1 - raises}
-    if chance >= (CAUTION if compares else 2 * OPENING_CHANCE) * pot_odds:
+    if chance >= (CAUTION if compares else OPENING_CAUTION) * pot_odds:
         # A middling hand is called only by better ones, so it ends the betting if it can.
         return {min(compares, key=lambda move: rivals[rival_in(move)], default="call"): 1}
     # A bluff bets just as a strong hand would, and is rarer with more rivals to scare.
@@ -431,8 +439,8 @@ Everyone pays the ante, and the stake starts there. On your turn:
 The last player in takes the pot. After five turns each there is a showdown, and equal hands \
 share. Most chips after the last hand wins."""
 
-KINDS = ("call", "raise", "compare", "all-in", "surrender", "look")
-ALIASES = {"bet": "call", "fold": "surrender"}
+WORDS = {word: word for word in ("call", "raise", "compare", "all-in", "surrender", "look")}
+WORDS |= {"bet": "call", "fold": "surrender"}
 
 
 def show_cards(hand: Hand) -> str:
@@ -508,7 +516,7 @@ def show_event(event: Event, names: Names) -> str:
         }[event.move]
     lines = [f"{names[event.seat]} {deed}."]
     if event.result:
-        if event.result.contests and len(event.result.contests[-1]) > 1 and event.move in KINDS[:3]:
+        if event.out_of_turns:
             lines.append("After five turns each, a showdown.")
         lines += show_result(event.result, names)
     return "\n".join(lines)
@@ -538,8 +546,8 @@ def show_view(view: View, names: Names) -> str:
     return "\n".join([table, " | ".join(seats), show_hand(view)])
 
 
-def read_rival(text: str, view: View, names: Names) -> int:
-    text = re.sub(r"^with |^seat |[\[\]]", "", text.removeprefix("with "))
+def read_rival(text: str, names: Names) -> int:
+    text = re.sub(r"^(with )?(seat )?", "", text)
     if re.fullmatch("[0-9]{1,9}", text):
         if int(text) >= len(names):
             raise IllegalMove(f"There is no seat {text}: the seats are 0 to {len(names) - 1}.")
@@ -572,49 +580,53 @@ def refusal(move: str, view: View, names: Names) -> str:
     return f"You can't compare yet with {names[rival]}, who has not had a turn."
 
 
-def ask(view: View, names: Names) -> Question:
-    rivals = sorted(rival_in(move) for move in view.moves if move.startswith("compare"))
+def rivals_on_offer(view: View) -> list[int]:
+    return sorted(rival_in(move) for move in view.moves if move.startswith("compare"))
 
-    def checked(move: str) -> str:
-        if move not in view.moves:
-            raise IllegalMove(refusal(move, view, names))
-        return move
 
-    def read(text: str) -> str | Question:
-        text = re.sub("^all ?in$", "all-in", text)
-        word, rest = re.split(r"(?= |(?<=[a-z])[0-9]|$)", text, maxsplit=1)
-        words = [*KINDS, *ALIASES]
-        if not word or not any(each.startswith(word) for each in words):
-            typed = f"{cards.quote(text)} is not a move." if text else "You typed nothing."
-            raise IllegalMove(f"{typed} Type {cards.listing(offers)}, or help.")
-        kind = cards.choose_word(word, words)
-        kind = ALIASES.get(kind, kind)
-        if kind != "compare":
-            if rest and rest.strip(" ()") != str(cost(kind, view.price, view.chips[view.seat])):
-                raise IllegalMove(f"Type {kind} alone: its price is fixed.")
-            return checked(kind)
-        if rest:
-            return checked(f"compare {read_rival(rest.strip(), view, names)}")
-        if len(rivals) > 1:
-            choices = cards.listing([f"{rival} ({names[rival]})" for rival in rivals])
-            return Question(f"With whom? Seat {choices}", read_follow_up)
-        return checked(f"compare {rivals[0]}" if rivals else "compare")
-
-    def read_follow_up(text: str) -> str | Question:
-        if text.split(" ")[0] in (*KINDS, *ALIASES):  # a change of mind
-            return read(text)
-        return checked(f"compare {read_rival(text, view, names)}")
-
+def show_offers(view: View) -> str:
     offers = {}
     for move in view.moves:
-        kind = label = move.split()[0]
+        kind = offer = move.split()[0]
         if kind == "compare" and len(view.playing) > 2:
-            label += " " + "/".join(map(str, rivals))
-        free = kind in ("surrender", "look")
-        offers[kind] = (
-            label if free else f"{label} ({cost(move, view.price, view.chips[view.seat])})"
-        )
-    return Question(cards.listing(offers.values()), read)
+            offer += " " + "/".join(map(str, rivals_on_offer(view)))
+        if kind not in ("surrender", "look"):
+            offer += f" ({cost(move, view.price, view.chips[view.seat])})"
+        offers[kind] = offer
+    return cards.listing(offers.values())
+
+
+def read_move(view: View, names: Names, text: str) -> str | Question:
+    word, rest = re.split(
+        r" |(?<=[a-z])(?=[0-9])|$", re.sub("^all ?in", "all-in", text), maxsplit=1
+    )
+    if not word or not any(each.startswith(word) for each in WORDS):
+        typed = f"{cards.quote(text)} is not a move." if text else "You typed nothing."
+        raise IllegalMove(f"{typed} Type one of the moves below, or help.")
+    move = WORDS[cards.choose_word(word, list(WORDS))]
+    rivals = rivals_on_offer(view)
+    if move != "compare":
+        if rest and rest.strip("()") != str(cost(move, view.price, view.chips[view.seat])):
+            raise IllegalMove(f"Type {move} alone: its price is fixed.")
+    elif rest:
+        move = f"compare {read_rival(rest, names)}"
+    elif len(rivals) > 1:
+        choices = cards.listing([f"{rival} ({names[rival]})" for rival in rivals])
+        return Question(f"With whom? Seat {choices}", functools.partial(read_whom, view, names))
+    elif rivals:
+        move = f"compare {rivals[0]}"
+    if move not in view.moves:
+        raise IllegalMove(refusal(move, view, names))
+    return move
+
+
+def read_whom(view: View, names: Names, text: str) -> str | Question:
+    changed_mind = text.partition(" ")[0] in WORDS
+    return read_move(view, names, text if changed_mind else f"compare {text}")
+
+
+def ask(view: View, names: Names) -> Question:
+    return Question(show_offers(view), functools.partial(read_move, view, names))
 
 
 # ---- Command line ------------------------------------------------------------------------------

@@ -5,12 +5,15 @@ From top to bottom: the rules, the computer players, the text, and the command l
 
 from __future__ import annotations
 
+import functools
 import random
 import re
+from collections.abc import Sequence
+from math import floor
 from typing import NamedTuple
 
 import cards
-from cards import DECK, Card, IllegalMove, Names, Question
+from cards import DECK, Card, IllegalMove, Names, Question, record
 
 __all__ = ["BOTS", "NinetyNine", "main", "total_after"]
 
@@ -28,17 +31,11 @@ def total_after(total: int, move: str) -> int:
     return LIMIT if move == "K" else total + ADDS[move]
 
 
-def moves_of(hand: tuple[Card, ...]) -> tuple[str, ...]:
-    """One move for each rank in the hand, but two for an ace."""
-    moves: tuple[str, ...] = ()
-    for card in hand:
-        rank = card.rank
-        if rank == "A":
-            if "A1" not in moves:
-                moves += ACE_MOVES
-        elif rank not in moves:
-            moves += (rank,)
-    return moves
+@functools.lru_cache(maxsize=13**3)  # every hand of three
+def moves_of(*ranks: str) -> tuple[str, ...]:
+    """One move for each rank held, but two for an ace."""
+    plain = tuple(rank for rank in cards.RANKS[:-1] if rank in ranks)
+    return plain + ACE_MOVES if "A" in ranks else plain
 
 
 class View(NamedTuple):
@@ -74,26 +71,34 @@ class NinetyNine:
         cards.require("hand_size", hand_size, 1, 50)
         cards.require("lives", lives, 1)
         self._rng = rng
-        self._hand_size = hand_size
-        self._hands = [self._new_hand() for _ in range(players)]
+        self._hands: dict[int, list[Card]] = {}
+        self._ranks: dict[int, list[str]] = {}  # of the same cards, since only ranks matter
+        for seat in range(players):
+            self._deal(seat, hand_size)
         self._lives = (lives,) * players
         self._total = 0
         self._direction = 1
         self._history: tuple[tuple[int, str], ...] = ()
-        self._moves = moves_of(self._hands[0])
+        self._moves = moves_of(*self._ranks[0])
         self.turn: int | None = 0
         self.winners: tuple[int, ...] = ()
 
     def view(self, seat: int) -> View:
         moves = self._moves if seat == self.turn else ()
-        hand = self._hands[seat]
-        return View(seat, moves, hand, self._total, self._direction, self._lives, self._history)
+        hand = tuple(self._hands[seat])
+        return record(
+            View, (seat, moves, hand, self._total, self._direction, self._lives, self._history)
+        )
 
     def apply(self, move: str) -> Play:
         seat = self.turn
         if seat is None or move not in self._moves:
             raise IllegalMove(f"{move!r} is not one of the moves on offer.")
-        card = self._replace_card(seat, "A" if move in ACE_MOVES else move)
+        hand, ranks = self._hands[seat], self._ranks[seat]
+        place = ranks.index("A" if move in ACE_MOVES else move)
+        card = hand[place]
+        hand[place] = drawn = DECK[floor(self._rng.random() * 52)]  # quicker than rng.choice
+        ranks[place] = drawn.rank
         self._history += ((seat, move),)
         total = self._total = total_after(self._total, move)
         if move == "4":
@@ -104,27 +109,19 @@ class NinetyNine:
             self.turn = None
         else:
             self.turn = next_seat(seat, self._direction, self._lives)
-            self._moves = moves_of(self._hands[self.turn])
-        return Play(seat, move, card, total, self._lives[seat])
+            self._moves = moves_of(*self._ranks[self.turn])
+        return record(Play, (seat, move, card, total, self._lives[seat]))
 
-    def _new_hand(self) -> tuple[Card, ...]:
-        return tuple(self._rng.choices(DECK, k=self._hand_size))  # the pool is infinite
-
-    def _replace_card(self, seat: int, rank: str) -> Card:
-        hand = list(self._hands[seat])
-        for card in hand:
-            if card.rank == rank:
-                break
-        hand.remove(card)
-        self._hands[seat] = (*hand, self._rng.choice(DECK))
-        return card
+    def _deal(self, seat: int, size: int) -> None:
+        self._hands[seat] = self._rng.choices(DECK, k=size)  # the pool is infinite
+        self._ranks[seat] = [card.rank for card in self._hands[seat]]
 
     def _bust(self, seat: int) -> None:
         lives = list(self._lives)
         lives[seat] -= 1
         self._lives = tuple(lives)
         self._total = 0
-        self._hands[seat] = self._new_hand() if lives[seat] else ()
+        self._deal(seat, len(self._hands[seat]) if lives[seat] else 0)
         if lives.count(0) == len(lives) - 1:
             self.winners = (lives.index(max(lives)),)
 
@@ -155,8 +152,35 @@ def greedy(rng: random.Random, view: View) -> str:
     return min(safe_moves(view) or view.moves, key=GREEDY_ORDER.index)
 
 
+# The expert's numbers came from a search that played millions of games against the other three.
+SPENDING = {
+    "4": 5.0,
+    "9": 4.6,
+    "K": 5.6,
+    "10": 2.0,
+    "A1": 0.8,
+    "A11": 1.8,
+}  # what each is worth kept
+
+
 def expert(rng: random.Random, view: View) -> str:
-    return greedy(rng, view)
+    """Dump high cards, hoard escapes, and push the total to 99 when that will hurt the others."""
+    escapes = sum(card.rank in ESCAPES for card in view.hand)
+    duel = len(view.lives) - view.lives.count(0) == 2
+
+    def merit(move: str) -> float:
+        total = total_after(view.total, move)
+        spare = escapes - (move in ESCAPES)
+        score = -SPENDING[move] if move in SPENDING else ADDS[move] / 10
+        if move == "10":  # it gives the next player a free turn, which costs most when we lead
+            score -= spare
+        if move == "K" and view.total < 89:  # it also ends our own free turns
+            score -= 1.6
+        # At 99 everyone must spend an escape each turn, and whoever has the most outlasts the rest.
+        squeeze = 1 if total == LIMIT else max(total - 90, 0) / 10.6
+        return score + squeeze * (2.3 + 0.85 * spare + 1.2 * duel)
+
+    return max(safe_moves(view) or view.moves, key=merit)
 
 
 BOTS = cards.make_bots(reckless=reckless, random=random_safe, greedy=greedy, expert=expert)
@@ -184,9 +208,10 @@ none you are out. The last player in wins.
 The cards never run out: every draw can be any of the 52."""
 
 
-def show_outcome(total: int, rank: str) -> str:
-    totals = [total_after(total, move) for move in (ACE_MOVES if rank == "A" else [rank])]
-    return "/".join(str(each) for each in totals if each <= LIMIT) or "BUST"
+def show_outcome(total: int, moves: Sequence[str]) -> str:
+    totals = [total_after(total, move) for move in moves]
+    safe = "/".join(str(each) for each in totals if each <= LIMIT)
+    return f"→ {safe}" if safe else "BUST"
 
 
 def show_view(view: View, names: Names) -> str:
@@ -195,7 +220,10 @@ def show_view(view: View, names: Names) -> str:
     players = [
         name + f" ({lives} lives)" * (lives > 1) for name, lives in zip(names, view.lives) if lives
     ]
-    hand = [f"{card} ({show_outcome(view.total, card.rank)})" for card in cards.by_rank(view.hand)]
+    hand = [
+        f"{card} ({show_outcome(view.total, moves_of(card.rank))})"
+        for card in cards.by_rank(view.hand)
+    ]
     return "\n".join(
         [
             f"Total: {view.total}  {cards.bar(view.total / LIMIT)}",
@@ -236,26 +264,24 @@ def read_rank(text: str) -> tuple[str, str]:
     return rank, value
 
 
-def ask(view: View, names: Names) -> Question:
-    def read(text: str) -> str | Question:
-        rank, value = read_rank(text)
-        if all(card.rank != rank for card in view.hand):
-            aside = " A card is named by its rank, not its place." * (text in ("1", "2", "3"))
-            raise IllegalMove(f"You don't hold any {cards.RANK_WORDS[rank]}.{aside}")
-        if rank == "A" and not value:
-            return Question(f"Ace as 1 ({offer('A1')}) or 11 ({offer('A11')})?", read)
-        move = rank + value
-        total = total_after(view.total, move)
-        if total > LIMIT and safe_moves(view):
-            return cards.confirm(f"That busts at {total}, and you have a safe move.", move, turn)
-        return move
+def read_move(view: View, text: str) -> str | Question:
+    rank, value = read_rank(text)
+    if all(card.rank != rank for card in view.hand):
+        article = "an" if rank in ("A", "8") else "a"
+        aside = " A card is named by its rank, not its place." * (text in ("1", "2", "3"))
+        raise IllegalMove(f"You don't hold {article} {cards.RANK_WORDS[rank]}.{aside}")
+    if rank == "A" and not value:
+        low, high = (show_outcome(view.total, [move]) for move in ACE_MOVES)
+        return Question(f"Ace as 1 ({low}) or 11 ({high})?", functools.partial(read_move, view))
+    move = rank + value
+    total = total_after(view.total, move)
+    if total > LIMIT and safe_moves(view):
+        return cards.confirm(f"That busts at {total}, and you have a safe move.", move, ask(view))
+    return move
 
-    def offer(move: str) -> str:
-        total = total_after(view.total, move)
-        return f"makes {total}" if total <= LIMIT else "BUST"
 
-    turn = Question(f"Play {cards.listing(moves_of(tuple(cards.by_rank(view.hand))))}", read)
-    return turn
+def ask(view: View, names: Names = ()) -> Question:
+    return Question(f"Play {cards.listing(view.moves)}", functools.partial(read_move, view))
 
 
 # ---- Command line ------------------------------------------------------------------------------

@@ -1,0 +1,473 @@
+"""Measure the README's figures: python .ci/benchmark.py [strength] [speed] [load]
+
+Each part takes a few minutes at most, and prints every figure beside its target. `speed` also
+times OpenSpiel and RLCard if they are installed. `load` uses loopback only, and needs Linux.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import compileall
+import contextlib
+import importlib.util
+import itertools
+import os
+import platform
+import random
+import re
+import resource
+import selectors
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+
+import cards  # noqa: E402
+import golden_flower  # noqa: E402
+import memory  # noqa: E402
+import ninety_nine  # noqa: E402
+
+missed: list[str] = []
+
+
+def report(what: str, value: float, least: float | None = None, most: float | None = None) -> None:
+    target = f"at least {least}" if least is not None else f"at most {most}" * (most is not None)
+    if (least is not None and value < least) or (most is not None and value > most):
+        missed.append(what)
+        target += "  MISSED"
+    print(f"{what:<62} {value:>12,.{0 if value >= 1000 else 3}f}  {target}", flush=True)
+
+
+# ---- Strength ----------------------------------------------------------------------------------
+
+
+def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> cards.Entrant:
+    """Play as `simulate --seed 1` does, and return the first bot's totals."""
+    entrants = [cards.Entrant("", bot) for bot in bots]
+    seated = collections.deque(entrants)
+    for number in range(games):
+        seed = f"1/{number}"
+        game = kit.game(cards.stream(seed, "deal"), players=len(bots), **options)
+        cards.play_seated(kit, game, seated, seed)
+        seated.rotate()
+    return entrants[0]
+
+
+def perfect_recall(rng: random.Random, view: memory.View) -> str:
+    """Take any known pair, and otherwise flip unseen cards."""
+    seen = dict(view.flips)
+    known = [at for at in view.moves if at in seen]
+    if view.first:
+        pairs = [at for at in known if seen[at].rank == seen[view.first].rank]
+    else:
+        counts = collections.Counter(seen[at].rank for at in known)
+        pairs = [at for at in known if counts[seen[at].rank] > 1]
+    return pairs[0] if pairs else rng.choice([at for at in view.moves if at not in seen])
+
+
+def always(*wishes: str) -> cards.Bot:
+    return lambda rng: lambda view: golden_flower.first_on_offer(view, *wishes, "call", "all-in")
+
+
+def pairs_only(rng: random.Random) -> cards.Player:
+    good = always("compare")(rng)
+    pair = golden_flower.Pattern.PAIR
+    return lambda view: good(view) if golden_flower.pattern(view.hand) >= pair else "surrender"
+
+
+def best_reply() -> float:
+    """Return the antes a hand that a perfect opponent wins from the expert, over both seats.
+
+    It is exact, card removal included. The opponent knows the expert's odds, but not its cards.
+    """
+    hands = list(itertools.combinations(cards.DECK, 3))
+    examples = dict(sorted({golden_flower.strength(hand): hand for hand in hands}.items()))
+    level = {strength: index for index, strength in enumerate(examples)}
+    theirs = list(examples.values())
+    holding = collections.defaultdict(collections.Counter)  # some cards: levels of hands with them
+    alike = collections.defaultdict(list)  # hands that differ only by swapping suits
+    for hand in hands:
+        for size in range(4):
+            for part in itertools.combinations(hand, size):
+                holding[part][level[golden_flower.strength(hand)]] += 1
+        by_suit = ([card.rank for card in hand if card.suit == suit] for suit in cards.SUITS)
+        alike[str(sorted(by_suit))].append(hand)
+
+    # For each hand of ours, running sums over the expert's levels: of its hands, and our wins.
+    counts, wins = [], []
+    for hand, *_ in alike.values():
+        possible = [0] * len(theirs)
+        for size in range(4):  # inclusion and exclusion leaves the hands that share no card
+            for part in itertools.combinations(hand, size):
+                for index, count in holding[part].items():
+                    possible[index] += (-1) ** size * count
+        shares = ((golden_flower.compare(hand, other) + 1) / 2 for other in theirs)
+        counts.append([0, *itertools.accumulate(possible)])
+        wins.append([0, *itertools.accumulate(n * share for n, share in zip(possible, shares))])
+
+    def value(us: int, moves: list[str], reach: list[float]) -> list[float]:
+        """Give our winnings by hand. `reach` is how often each level gets the expert here."""
+        game = golden_flower.GoldenFlower(random.Random(0), hands=1)
+        paid = [1, 1]
+        for move in moves:
+            event = game.apply(move)
+            paid[event.seat] += event.paid
+        if game.turn is None:
+            runs, start = [], 0
+            for weight, run in itertools.groupby(reach):
+                end = start + len(list(run))
+                runs.append((weight, start, end))
+                start = end
+            total = [sum(w * (row[b] - row[a]) for w, a, b in runs) for row in counts]
+            if moves[-1] == "surrender":
+                return [n * (-paid[us] if event.seat == us else paid[1 - us]) for n in total]
+            won = [sum(w * (row[b] - row[a]) for w, a, b in runs) for row in wins]
+            return [share * sum(paid) - n * paid[us] for share, n in zip(won, total)]
+        view = game.view(game.turn)
+        if game.turn == us:
+            return list(map(max, zip(*(value(us, [*moves, move], reach) for move in view.moves))))
+        odds = [golden_flower.expert_odds(view._replace(hand=hand)) for hand in theirs]
+        reaches = {m: [r * each.get(m, 0) for r, each in zip(reach, odds)] for m in view.moves}
+        branches = [value(us, [*moves, m], after) for m, after in reaches.items() if any(after)]
+        return list(map(sum, zip(*branches)))
+
+    winnings = 0.0
+    for us in (0, 1):
+        for group, row, won in zip(alike.values(), counts, value(us, [], [1.0] * len(theirs))):
+            winnings += len(group) / len(hands) * won / row[-1]
+    return winnings / 2
+
+
+def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
+    """Return in milliseconds the most processor time that one move took in twenty games."""
+    times = []
+
+    def timed(view: Any) -> str:
+        start = time.thread_time()
+        move = player(view)
+        times.append(time.thread_time() - start)
+        return move
+
+    rng = random.Random(1)
+    player = kit.bots[name](rng)
+    for _ in range(20):
+        cards.play(kit.game(rng, **options), [timed] * options["players"])
+    return 1000 * max(times)
+
+
+def strength() -> None:
+    # First, while nothing is cached.
+    report(
+        "Memory master: first game's slowest move, ms",
+        slowest_move(memory.KIT, "master", players=2),
+        most=200,
+    )
+    for kit, options in (
+        (ninety_nine.KIT, {"players": 10, "hand_size": 50}),
+        (golden_flower.KIT, {"players": 17}),
+        (memory.KIT, {"players": 27}),
+    ):
+        slowest = max(slowest_move(kit, name, **options) for name in kit.bots)
+        report(f"{kit.title}: slowest move of any bot, ms", slowest, most=5)
+
+    kit = ninety_nine.KIT
+    for rival, players, options, least in (
+        ("reckless", 4, {}, 84),
+        ("random", 4, {}, 63.5),
+        ("greedy", 4, {}, 34),
+        ("greedy", 2, {}, 61),
+        ("greedy", 4, {"hand_size": 5}, 25),
+        ("greedy", 8, {}, 12.5),
+        ("greedy", 4, {"lives": 3}, 25),
+    ):
+        games = 100_000 if players < 8 and not options else 20_000
+        bots = [kit.bots["expert"], *[kit.bots[rival]] * (players - 1)]
+        wins = contest(kit, bots, games, **options).wins
+        report(
+            f"Ninety-Nine expert, % against {players - 1} {rival} {options or ''}",
+            100 * wins / games,
+            least,
+        )
+
+    bots = memory.BOTS | cards.make_bots(perfect_recall=perfect_recall)
+    pairings = [(f"level{level + 1}", f"level{level}", 4000, 50) for level in range(1, 5)]
+    pairings += [("master", "level5", 4000, 95), ("master", "perfect_recall", 60_000, 64.5)]
+    for name, rival, games, least in pairings:
+        wins = contest(memory.KIT, [bots[name], bots[rival]], games).wins
+        report(f"Memory {name}, % against {rival}", 100 * wins / games, least)
+
+    kit = golden_flower.KIT
+    rivals = {name: kit.bots[name] for name in ("random", "steady")}
+    rivals |= {"always-raise": always("raise"), "always-compare": always("compare")}
+    for name, rival in (rivals | {"pairs-or-better": pairs_only}).items():
+        expert = contest(kit, [kit.bots["expert"], rival], 20_000)
+        report(f"Golden Flower expert, antes a hand from {name}", expert.gain / expert.rounds, 0)
+    for players, options in ((6, {}), (17, {}), (2, {"blind": True}), (2, {"chips": 5})):
+        bots = [kit.bots["expert"], *[kit.bots["steady"]] * (players - 1)]
+        expert = contest(kit, bots, 40_000 // players, **options)
+        report(f"  from {players - 1} steady {options or ''}", expert.gain / expert.rounds)
+    report("Golden Flower, antes a hand for the best reply to the expert", best_reply(), most=0.25)
+
+
+# ---- Speed -------------------------------------------------------------------------------------
+
+
+def our_game(make: Callable[[random.Random], cards.Game], rng: random.Random) -> int:
+    game, moves = make(rng), 0
+    while game.turn is not None:
+        game.apply(rng.choice(game.view(game.turn).moves))
+        moves += 1
+    return moves
+
+
+def open_spiel_game(rules: Any, rng: random.Random) -> int:
+    """Count the players' moves only. Dealing is timed but not counted, as it is in ours."""
+    state, moves = rules.new_initial_state(), 0
+    while not state.is_terminal():
+        if state.is_chance_node():
+            state.apply_action(rng.choice(state.chance_outcomes())[0])  # all are equally likely
+        else:
+            state.apply_action(rng.choice(state.legal_actions()))
+            moves += 1
+    return moves
+
+
+def rlcard_game(table: Any, rng: random.Random) -> int:
+    (state, _), moves = table.reset(), 0
+    while not table.is_over():
+        state, _ = table.step(rng.choice(list(state["legal_actions"])))
+        moves += 1
+    return moves
+
+
+def moves_a_second(games: dict[str, Callable[[random.Random], int]]) -> dict[str, float]:
+    """Take the median of seven rounds, in which the games take turns and so share any noise."""
+    rates = collections.defaultdict(list)
+    rng = random.Random(1)
+    for _, (name, game) in itertools.product(range(7), games.items()):
+        moves, start = 0, time.perf_counter()
+        while (seconds := time.perf_counter() - start) < 0.3:
+            moves += sum(game(rng) for _ in range(10))
+        rates[name].append(moves / seconds)
+    return {name: statistics.median(each) for name, each in rates.items()}
+
+
+def time_to_question(*arguments: str) -> float:
+    start = time.perf_counter()
+    command = [sys.executable, "-S", *arguments]
+    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        next((line for line in run.stdout if line.startswith(b"? ")), None)
+        seconds = time.perf_counter() - start
+        run.communicate()
+    return seconds
+
+
+def speed() -> None:
+    kits = (ninety_nine.KIT, golden_flower.KIT, memory.KIT)
+    games = {kit.title: partial(our_game, kit.game) for kit in kits}
+    if importlib.util.find_spec("pyspiel"):
+        import pyspiel
+
+        for name in ("crazy_eights", "leduc_poker"):
+            games[name] = partial(open_spiel_game, pyspiel.load_game(name))
+    if importlib.util.find_spec("rlcard"):
+        import rlcard
+
+        games["leduc-holdem"] = partial(rlcard_game, rlcard.make("leduc-holdem", {"seed": 1}))
+    rates = moves_a_second(games)
+    for name, rate in rates.items():
+        report(f"{name}, random moves a second", rate)
+    for ours, peer, least in (
+        ("Ninety-Nine", "crazy_eights", 1.0),
+        ("Fried Golden Flower", "leduc_poker", 0.4),
+        ("Fried Golden Flower", "leduc-holdem", None),
+    ):
+        if peer in rates:
+            report(f"{ours} / {peer}", rates[ours] / rates[peer], least)
+
+    compileall.compile_file(ROOT / "cards.py", quiet=1)  # as any first run does
+    bare = ("-c", "import argparse, random, typing")
+    for script in ("ninety_nine.py", "golden_flower.py", "memory.py"):
+        ratios = [time_to_question(script) / time_to_question(*bare) for _ in range(41)]
+        report(
+            f"{script}, start to first question / bare imports", statistics.median(ratios), most=2
+        )
+
+    for kit, option, size in (
+        (ninety_nine.KIT, "players", 40),
+        (ninety_nine.KIT, "hand_size", 30),
+        (golden_flower.KIT, "players", 17),
+        (golden_flower.KIT, "hands", 100),
+        (memory.KIT, "players", 20),
+    ):
+        makers = {"usual": kit.game, "big": partial(kit.game, **{option: size})}
+        rates = moves_a_second({name: partial(our_game, make) for name, make in makers.items()})
+        growth = view_size(makers["big"]) / view_size(makers["usual"])
+        what = f"{kit.title}, {option}={size}: time a move (view x{growth:.1f})"
+        report(
+            what, rates["usual"] / rates["big"], most=round(max(growth, 1) * 1.1, 1)
+        )  # 10% noise
+
+
+def view_size(make: Callable[[random.Random], cards.Game]) -> float:
+    """Return the mean number of items in a view."""
+    rng, sizes = random.Random(1), []
+
+    def player(view: Any) -> str:
+        sizes.append(sum(len(field) if isinstance(field, tuple) else 1 for field in view))
+        return rng.choice(view.moves)
+
+    for _ in range(50):
+        cards.play(make(rng), [player] * 100)
+    return statistics.mean(sizes)
+
+
+# ---- Load --------------------------------------------------------------------------------------
+
+
+class Crowd:
+    """Many Golden Flower clients, at a server of their own. They only ever call."""
+
+    def __init__(self, server: subprocess.Popen[bytes]) -> None:
+        self.server = server
+        self.port = int(server.stdout.readline().rpartition(b":")[2])
+        self.selector = selectors.DefaultSelector()
+        self.selector.register(server.stdout, selectors.EVENT_READ)
+        self.asked: collections.deque[socket.socket] = collections.deque()
+        self.sent: dict[socket.socket, float] = {}
+        self.delays: list[float] = []
+        self.matches = 0.0
+
+    def join(self, clients: int) -> None:
+        for number in range(clients):
+            sock = socket.create_connection(("127.0.0.1", self.port), timeout=10)
+            sock.sendall(b"join Player\n")
+            self.selector.register(sock, selectors.EVENT_READ, [b""])
+            if number % 100 == 0:
+                self.listen(0)
+
+    def listen(self, seconds: float) -> None:
+        for key, _ in self.selector.select(seconds):
+            sock, data = key.fileobj, os.read(key.fd, 65536)
+            if key.data is None:
+                continue  # the server's log
+            *lines, key.data[0] = (key.data[0] + data).split(b"\n")
+            for line in lines:
+                if sock in self.sent and re.search(rb" called for \d", line):
+                    self.delays.append(time.perf_counter() - self.sent.pop(sock))
+                elif line.startswith(b"? Play again"):
+                    self.matches += 0.5
+                    sock.sendall(b"no\n")
+                elif line.startswith(b"? "):
+                    self.asked.append(sock)
+            if not data:
+                self.selector.unregister(sock)
+                sock.close()
+
+    def until(self, done: Callable[[], object], seconds: float = 30) -> None:
+        deadline = time.monotonic() + seconds
+        while not done() and time.monotonic() < deadline:
+            self.listen(0.01)
+
+    def move(self) -> None:
+        sock = self.asked.popleft()
+        self.sent[sock] = time.perf_counter()
+        sock.sendall(b"call\n")
+
+    def processor_seconds(self) -> float:
+        return int(Path(f"/proc/{self.server.pid}/schedstat").read_text().split()[0]) / 1e9
+
+    def megabytes(self, kind: str) -> float:
+        status = Path(f"/proc/{self.server.pid}/status").read_text()
+        return int(re.search(kind + r":\s+(\d+)", status)[1]) / 1024
+
+
+@contextlib.contextmanager
+def crowd(*options: str) -> Iterator[Crowd]:
+    command = [sys.executable, "golden_flower.py", "serve", "--port", "0", "--timeout", "600"]
+    with subprocess.Popen([*command, *options], cwd=ROOT, stdout=subprocess.PIPE) as server:
+        people = Crowd(server)
+        try:
+            yield people
+        finally:
+            server.kill()
+            for key in list(people.selector.get_map().values()):
+                key.fileobj.close()
+
+
+def steady_load(tables: int, seconds: int = 20, rate: int = 1000) -> float:
+    """Report on a steady stream of moves, and return the server's microseconds a move."""
+    with crowd("--hands", "1000", "--chips", "100000") as people:
+        people.join(2 * tables)
+        people.until(lambda: len(people.asked) == tables)
+        report(f"{tables} tables: tables that began", len(people.asked), least=tables)
+        before = people.processor_seconds()
+        people.until(lambda: False, 3)
+        report("  idle for 3 s: processor ms", 1000 * (people.processor_seconds() - before), most=1)
+        before, start = people.processor_seconds(), time.perf_counter()
+        for number in range(seconds * rate):
+            while (wait := start + number / rate - time.perf_counter()) > 0:
+                people.listen(wait)
+            people.until(lambda: people.asked)
+            people.move()
+        report(
+            "  moves a second", seconds * rate / (time.perf_counter() - start), least=0.99 * rate
+        )
+        people.until(lambda: not people.sent)
+        cost = 1e6 * (people.processor_seconds() - before) / (seconds * rate)
+        report("  moves lost", seconds * rate - len(people.delays), most=0)
+        report(
+            "  99% of replies within, ms",
+            1000 * statistics.quantiles(people.delays, n=100)[98],
+            most=25,
+        )
+        report("  peak memory, MB", people.megabytes("VmHWM"), most=100)
+        report("  processor microseconds a move", cost)
+    return cost
+
+
+def load() -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 11_000), hard))
+    few = steady_load(500)
+    report("Cost of a move at 5000 tables / at 500", steady_load(5000) / few, most=1.25)
+    with crowd("--hands", "1") as people:
+        sizes = []
+        for batch in range(1, 121):
+            people.join(200)
+            deadline = time.monotonic() + 30
+            while people.matches < 100 * batch and time.monotonic() < deadline:
+                people.listen(0.01)
+                while people.asked:
+                    people.move()
+            if people.matches < 100 * batch:
+                break
+            sizes.append(people.megabytes("VmRSS"))
+        report("Matches finished", people.matches, least=12_000)
+        report("  MB gained over the last 10,000", sizes[-1] - sizes[-101], most=1)
+
+
+def main() -> None:
+    parts = {"strength": strength, "speed": speed, "load": load}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="strength, speed or load")
+    chosen = parser.parse_args().parts or list(parts)
+    if unknown := set(chosen) - set(parts):
+        parser.error(f"{min(unknown)} is not {cards.listing(parts)}")
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+    for name in chosen:
+        parts[name]()
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
