@@ -14,6 +14,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Sequence
+from math import floor
 from typing import NamedTuple
 
 import cards
@@ -115,8 +116,8 @@ class Result(NamedTuple):
     """How a hand ended."""
 
     contests: tuple[Contest, ...]
-    shares: tuple[tuple[int, int], ...]  # each winner's seat, and the chips that they took
-    gains: tuple[int, ...]  # by seat, since the match began
+    shares: Sequence[tuple[int, int]]  # each winner's seat, and the chips that they took
+    chips: tuple[int, ...]
     start_chips: int
     next_hand: int | None
 
@@ -159,21 +160,27 @@ class GoldenFlower:
         self._deal()
 
     def _deal(self) -> None:
-        seats = range(len(self._chips))
-        order = (*seats[self._opener + 1 :], *seats[: self._opener + 1])
-        self._playing = tuple([seat for seat in order if self._chips[seat]])
+        """Pass the opening on, and take the ante from everyone with chips as they get their cards."""
+        chips, deck, fraction = self._chips, list(DECK), self._rng.random
+        self._hands: dict[int, Hand] = {}
+        self._pot = 0
+        for step in range(1, len(chips) + 1):
+            seat = (self._opener + step) % len(chips)
+            if chips[seat]:
+                self._pay(seat, self._ante if self._ante < chips[seat] else chips[seat])
+                self._hands[seat] = (  # rng.sample would take a third of a whole hand's time
+                    deck.pop(floor(fraction() * len(deck))),
+                    deck.pop(floor(fraction() * len(deck))),
+                    deck.pop(floor(fraction() * len(deck))),
+                )
+        self._playing = tuple(self._hands)
         self._opener = self._playing[0]
-        dealt = iter(self._rng.sample(DECK, 3 * len(self._playing)))
-        self._hands = dict(zip(self._playing, zip(dealt, dealt, dealt)))
         self._blind = self._playing if self._face_down else ()
         self._hand_number += 1
-        self._pot = 0
         self._stake = self._ante
-        self._turns = [0] * len(seats)
+        self._turns = [0] * len(chips)
         self._history: tuple[tuple[int, str], ...] = ()
         self._contests: tuple[Contest, ...] = ()
-        for seat in self._playing:
-            self._pay(seat, min(self._ante, self._chips[seat]))
         self._give_turn(self._opener)
 
     def view(self, seat: int) -> View:
@@ -225,20 +232,19 @@ class GoldenFlower:
             elif len(order) == 2:  # a tie between the last two
                 takers = order
 
-        following = order[(order.index(seat) + 1) % len(order)]
-        if following == loser:
-            following = order[(order.index(seat) + 2) % len(order)]
+        stake, out_of_turns = self._stake, False
         if len(self._playing) == 1:
             takers = self._playing
-        out_of_turns = not takers and self._turns[following] == MAX_TURNS
-        if out_of_turns:
-            takers = self._contest(self._playing)
-        stake = self._stake
-        if takers:
-            result = self._end_hand(takers)
-        else:
-            result = None
-            self._give_turn(following)
+        elif not takers:
+            following = seat_after(seat, order)
+            if following == loser:
+                following = seat_after(following, order)
+            out_of_turns = self._turns[following] == MAX_TURNS
+            if out_of_turns:
+                takers = self._contest(self._playing)
+            else:
+                self._give_turn(following)
+        result = self._end_hand(takers) if takers else None
         return record(Event, (seat, move, paid, stake, loser, out_of_turns, result))
 
     def _pay(self, seat: int, amount: int) -> None:
@@ -274,17 +280,19 @@ class GoldenFlower:
 
     def _end_hand(self, takers: Sequence[int]) -> Result:
         share, odd_chips = divmod(self._pot, len(takers))
-        shares = tuple([(seat, share + (place < odd_chips)) for place, seat in enumerate(takers)])
-        for seat, amount in shares:
-            self._pay(seat, -amount)
-        gains = tuple([chips - self._start_chips for chips in self._chips])
-        most = max(self._chips)
-        if self._hand_number == self._last_hand or most == sum(self._chips):
-            self.turn = None
-            self.winners = tuple(seat for seat, chips in enumerate(self._chips) if chips == most)
-            return Result(self._contests, shares, gains, self._start_chips, None)
-        result = Result(self._contests, shares, gains, self._start_chips, self._hand_number + 1)
-        self._deal()
+        shares = []
+        for place, seat in enumerate(takers):
+            shares.append((seat, share + (place < odd_chips)))
+            self._chips[seat] += share + (place < odd_chips)
+        chips = tuple(self._chips)
+        over = self._hand_number == self._last_hand or chips.count(0) == len(chips) - 1
+        next_hand = None if over else self._hand_number + 1
+        result = record(Result, (self._contests, shares, chips, self._start_chips, next_hand))
+        if over:
+            self.turn, self._pot = None, 0
+            self.winners = tuple(seat for seat, stack in enumerate(chips) if stack == max(chips))
+        else:
+            self._deal()
         return result
 
 
@@ -299,6 +307,10 @@ def cost(move: str, price: int, chips: int) -> int:
 
 def rival_in(move: str) -> int:
     return int(move.removeprefix("compare "))
+
+
+def seat_after(seat: int, order: tuple[int, ...]) -> int:
+    return order[(order.index(seat) + 1) % len(order)]
 
 
 def without(seats: tuple[int, ...], seat: int) -> tuple[int, ...]:
@@ -496,8 +508,8 @@ def show_result(result: Result, names: Names) -> list[str]:
     if result.next_hand:
         return [*lines, f"\n== Hand {result.next_hand} =="]
     standings = [
-        (names[seat], cards.counted(result.start_chips + gain, "chip"), f"{gain:+,}")
-        for seat, gain in sorted(enumerate(result.gains), key=lambda each: -each[1])
+        (names[seat], cards.counted(chips, "chip"), f"{chips - result.start_chips:+,}")
+        for seat, chips in sorted(enumerate(result.chips), key=lambda each: -each[1])
     ]
     return [*lines, "\n== Standings ==", *cards.align(standings)]
 
