@@ -389,8 +389,10 @@ ENTER_FULL_SCREEN, LEAVE_FULL_SCREEN = "\033[?1049h", "\033[?1049l"
 def wrap(line: str, columns: int) -> list[str]:
     """Break a line between words. Unlike textwrap, this counts wide characters as two."""
     rows = [""]
-    # A word keeps its short note in brackets, and is cut if it might not fit in any row.
-    for word in re.findall(rf" *[^ ]{{1,{max(columns // 2 - 2, 1)}}}(?: \(\S{{1,7}}\),?)?", line):
+    # A word keeps a number or a price that follows it, and is cut if it might fit in no row.
+    for word in re.findall(
+        rf" *[^ ]{{1,{max(columns // 2 - 6, 4)}}}(?: \(?\d{{1,3}}\)?,?(?!\w))?", line
+    ):
         if rows[-1] and width(rows[-1] + word) > columns:
             rows.append("  " + word.lstrip())
         else:
@@ -556,6 +558,12 @@ class Terminal:
             if len(rows) < height:
                 self.write(CLEAR_SCREEN + "\n".join(rows) + "\n")
                 return
+
+    def take_back(self) -> None:
+        """Erase the last line that was said."""
+        rows = len(self.render(self.unread.pop()))
+        self.unread_rows -= rows
+        self.write(f"\033[A{CLEAR_ROW}" * rows)
 
     def mark_read(self) -> None:
         self.unread.clear()
@@ -954,7 +962,6 @@ LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset i
 
 QUESTION, BYE, SEAT_CODE = "? ", "Bye: ", "Seat code: "
 THANKS = "Thanks for playing."  # starts the reason of every Bye that is no error
-WAITING = "Waiting for "
 
 
 def show_address(host: str, port: int) -> str:
@@ -1136,7 +1143,7 @@ class Connection:
         elif self.unasked > MAX_UNASKED:
             self.cut_off(f"Too many lines: the limit is {MAX_UNASKED} a second.")
         for line in lines:
-            self.on_line(line.decode(errors="replace"))
+            self.on_line(line.removesuffix(b"\r").decode(errors="replace"))
 
     def flush(self) -> None:
         import selectors
@@ -1481,9 +1488,11 @@ class Table:
     def status(self) -> str:
         if self.game is None:
             missing = counted(self.server.people - len(self.guests), "more player")
-            return f"At the table: {', '.join(g.name for g in self.guests)}\n{WAITING}{missing}."
+            return (
+                f"At the table: {', '.join(g.name for g in self.guests)}\nWaiting for {missing}..."
+            )
         asked = [guest.name for guest in self.guests if guest.question]
-        return f"{WAITING}{listing(asked, 'and')}." if asked else ""
+        return f"Waiting for {listing(asked, 'and')}..." if asked else ""
 
     def prompt(self, guest: Guest) -> None:
         """Put this guest's question, or say what they are waiting for."""
@@ -1748,22 +1757,21 @@ class Client:
         if line.startswith("CPU ") and self.pauses < MAX_PAUSES:
             self.pauses += 1
             terminal.pause(self.delay)
-        prompt = "> "
-        terminal.write(CLEAR_ROW * bool(self.typed_so_far))
+        if self.typed_so_far:
+            terminal.write(CLEAR_ROW)
+            if terminal.unread and re.fullmatch(r"Waiting for .*\.\.\.", terminal.unread[-1]):
+                terminal.take_back()  # it is out of date
         if is_question:
             terminal.show_question(line)
             self.question, self.pauses = line, 0
             self.asked.set()
-        elif self.typed_so_far and line.startswith(WAITING):
-            # Shown in the prompt, this takes up no row once it is out of date.
-            prompt = terminal.render(line)[0][: terminal.size().columns // 2 - 2] + " > "
         else:
             terminal.say(line)
-        if self.typed_so_far and not line.startswith(BYE):
-            typed = self.typed_so_far()
-            terminal.write(prompt + ("" if typed.endswith("\n") else typed))
+        if self.typed_so_far:
+            typed = self.typed_so_far()  # some versions keep the last whole line here
+            terminal.write("> " + ("" if typed.endswith("\n") else typed))
         elif is_question and terminal.interactive:
-            terminal.write(prompt)
+            terminal.write("> ")
 
     def send(self, line: str) -> None:
         with contextlib.suppress(OSError):  # after a reconnection the question comes again

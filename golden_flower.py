@@ -160,7 +160,7 @@ class GoldenFlower:
         self._deal()
 
     def _deal(self) -> None:
-        """Pass the opening on, and take the ante from everyone with chips as they get their cards."""
+        """Pass the opening on. Everyone with chips pays the ante and gets three cards."""
         chips, deck, fraction = self._chips, list(DECK), self._rng.random
         self._hands: dict[int, Hand] = {}
         self._pot = 0
@@ -506,7 +506,7 @@ def show_result(result: Result, names: Names) -> list[str]:
     takers = [f"{names[seat]} took {cards.counted(won, 'chip')}" for seat, won in result.shares]
     lines.append(cards.listing(takers, "and") + ".")
     if result.next_hand:
-        return [*lines, f"\n== Hand {result.next_hand} =="]
+        return [*lines, f"\n== Hand {result.next_hand} ==", "Everyone paid the ante."]
     standings = [
         (names[seat], cards.counted(chips, "chip"), f"{chips - result.start_chips:+,}")
         for seat, chips in sorted(enumerate(result.chips), key=lambda each: -each[1])
@@ -617,8 +617,10 @@ def read_move(view: View, names: Names, text: str) -> str | Question:
         raise IllegalMove(f"{typed} Type one of the moves below, or help.")
     move = WORDS[cards.choose_word(word, list(WORDS))]
     rivals = rivals_on_offer(view)
+    price = cost(move, view.price, view.chips[view.seat])
+    rest = rest.removesuffix(f"({price})").strip()  # copied from the question
     if move != "compare":
-        if rest and rest.strip("()") != str(cost(move, view.price, view.chips[view.seat])):
+        if rest not in ("", str(price)):
             raise IllegalMove(f"Type {move} alone: its price is fixed.")
     elif rest:
         move = f"compare {read_rival(rest, names)}"

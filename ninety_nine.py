@@ -153,14 +153,8 @@ def greedy(rng: random.Random, view: View) -> str:
 
 
 # The expert's numbers came from a search that played millions of games against the other three.
-SPENDING = {
-    "4": 5.0,
-    "9": 4.6,
-    "K": 5.6,
-    "10": 2.0,
-    "A1": 0.8,
-    "A11": 1.8,
-}  # what each is worth kept
+# These are what it costs to spend a card that is worth keeping.
+SPENDING = {"4": 5.0, "9": 4.6, "K": 5.6, "10": 2.0, "A1": 0.8, "A11": 1.8}
 
 
 def expert(rng: random.Random, view: View) -> str:
@@ -172,12 +166,12 @@ def expert(rng: random.Random, view: View) -> str:
         total = total_after(view.total, move)
         spare = escapes - (move in ESCAPES)
         score = -SPENDING[move] if move in SPENDING else ADDS[move] / 10
-        if move == "10":  # it gives the next player a free turn, which costs most when we lead
-            score -= spare
+        if move == "10":  # the weakest escape, as it frees the next player too: spend it first
+            score += spare
         if move == "K" and view.total < 89:  # it also ends our own free turns
             score -= 1.6
         # At 99 everyone must spend an escape each turn, and whoever has the most outlasts the rest.
-        squeeze = 1 if total == LIMIT else max(total - 90, 0) / 10.6
+        squeeze = 1 if total == LIMIT else max(total - 90, 0) * 0.095
         return score + squeeze * (2.3 + 0.85 * spare + 1.2 * duel)
 
     return max(safe_moves(view) or view.moves, key=merit)

@@ -1,0 +1,1757 @@
+"""All the tests: python -m unittest
+
+From top to bottom: the rules, the computer players, typed text, the screen, real processes, real
+terminals, real sockets, and a fourth game that proves `cards.Kit`.
+"""
+
+import collections
+import contextlib
+import copy
+import itertools
+import os
+import random
+import re
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+from pathlib import Path
+from unittest import mock
+
+import cards
+import golden_flower
+import memory
+import ninety_nine
+from cards import IllegalMove, parse_hand
+from golden_flower import GoldenFlower, Pattern, compare, pattern, showdown
+from memory import Memory
+from ninety_nine import NinetyNine
+
+if os.name == "posix":
+    import fcntl
+    import termios
+
+HERE = Path(__file__).resolve().parent
+PATIENCE = 20  # seconds before a process or socket counts as hung
+UNSET = ("NO_COLOR", "COLUMNS", "LINES", "PYTHONUNBUFFERED")
+ENV = {name: value for name, value in os.environ.items() if name not in UNSET}
+ENV |= {"TERM": "xterm", "PYTHONIOENCODING": "utf-8", "INPUTRC": os.devnull}
+NAMES = ["Ann", "Bob", "Cy Lee", "Di"]
+CARD = r"(?:10|[2-9JQKA])[♠♥♦♣]"
+posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
+
+
+def ninety_nine_with(*hands, total=0, lives=1):
+    game = NinetyNine(random.Random(0), players=len(hands), lives=lives)
+    for seat, ranks in enumerate(hands):
+        game._ranks[seat] = ranks.split()
+        game._hands[seat] = [cards.Card(rank, "♠") for rank in ranks.split()]
+    game._total = total
+    game._moves = ninety_nine.moves_of(*game._ranks[0])
+    return game
+
+
+def golden_flower_with(*hands, stacks=None, hands_in_match=1, **options):
+    """`stacks` are the chips that are left after the ante."""
+    game = GoldenFlower(random.Random(0), len(hands), hands=hands_in_match, **options)
+    game._hands = dict(enumerate(map(parse_hand, hands)))
+    if stacks:
+        game._chips = list(stacks)
+        game._give_turn(0)
+    return game
+
+
+def memory_in_order(players=2):
+    """Lay the deck out unshuffled: a1 to a4 are the twos, a5 to b2 the threes, i5 and i6 jokers."""
+    return Memory(mock.Mock(), players)
+
+
+def after(game, *moves):
+    for move in moves:
+        game.apply(move)
+    return game
+
+
+def views(game, players):
+    return [game.view(seat) for seat in range(players)]
+
+
+HIGH, MIDDLE, LOW = "AS AH 9D", "KS KH 9C", "2S 7H JD"
+
+# ---- Rules -------------------------------------------------------------------------------------
+
+
+class NinetyNineRules(unittest.TestCase):
+    def test_the_start(self):
+        game = NinetyNine(random.Random(1))
+        view = game.view(0)
+        self.assertEqual((game.turn, game.winners), (0, ()))
+        self.assertEqual((len(view.hand), view.total, view.direction), (3, 0, 1))
+        self.assertEqual((view.lives, view.history, game.view(1).moves), ((1, 1, 1, 1), (), ()))
+
+    def test_limits(self):
+        self.assertEqual(len(NinetyNine(random.Random(1), 100, 50).view(99).hand), 50)
+        for bad in ((1, 3, 1), (101, 3, 1), (4, 0, 1), (4, 51, 1), (4, 3, 0)):
+            with self.subTest(bad), self.assertRaises(ValueError):
+                NinetyNine(random.Random(1), *bad)
+
+    def test_what_each_card_does(self):
+        totals = {"2": 52, "3": 53, "4": 50, "5": 55, "6": 56, "7": 57, "8": 58, "9": 50}
+        totals |= {"10": 40, "J": 60, "Q": 60, "K": 99, "A1": 51, "A11": 61}
+        for move, total in totals.items():
+            game = after(ninety_nine_with("A" if "A" in move else move, "2", total=50), move)
+            view = game.view(0)
+            self.assertEqual((view.total, len(view.hand), view.history), (total, 1, ((0, move),)))
+
+    def test_edges_of_the_total(self):
+        for move, before, total in (("Q", 89, 99), ("K", 99, 99), ("10", 3, -7), ("9", 99, 99)):
+            view = after(ninety_nine_with(move, "2", total=before), move).view(0)
+            self.assertEqual((view.total, view.lives), (total, (1, 1)))
+
+    def test_a_four_reverses(self):
+        self.assertEqual(after(ninety_nine_with("4", "2", "2"), "4").turn, 2)
+        self.assertEqual(after(ninety_nine_with("4", "2"), "4").turn, 1)
+
+    def test_a_bust_is_legal_and_puts_a_player_out(self):
+        game = after(ninety_nine_with("4", "5", "6 7", "2 9", total=98), "4", "2")
+        view = game.view(2)
+        self.assertEqual((view.total, view.direction, view.lives), (0, -1, (1, 1, 1, 0)))
+        self.assertEqual((view.moves, game.view(3).hand), (("6", "7"), ()))
+        game.apply("6")
+        game.apply("5")
+        game.apply(game.view(0).moves[0])
+        self.assertIn(game.turn, (1, 2))
+
+    def test_with_a_life_left_the_hand_is_new(self):
+        game = ninety_nine_with("2 2 2 2 2 2 2 2", "3", total=99, lives=2)
+        view = after(game, "2").view(0)
+        self.assertEqual((view.lives, view.total, len(view.hand), game.turn), ((1, 2), 0, 8, 1))
+        self.assertLess(view.hand.count(cards.Card("2", "♠")), 3)
+
+    def test_the_last_player_in_wins(self):
+        game = after(ninety_nine_with("2", "3", total=99), "2")
+        self.assertEqual((game.turn, game.winners, game.view(1).moves), (None, (1,), ()))
+
+    def test_the_pool_is_infinite_and_even(self):
+        game = NinetyNine(random.Random(2), 2, 1, lives=10**6)
+        drawn = collections.Counter(
+            game.apply(game.view(game.turn).moves[0]).card for _ in range(5200)
+        )
+        self.assertEqual(len(drawn), 52)
+        self.assertTrue(all(60 < count < 140 for count in drawn.values()), drawn)
+
+
+class GoldenFlowerHands(unittest.TestCase):
+    BEST_FIRST = """AS AH AD, 2S 2H 2D, QS KS AS, 2H 3H 4H, AH 2H 3H, AS KS JS, KD AD 2D, 9C 8C 2C,
+        9C 7C 6C, 9D 7D 5D, 2C 3C 5C, QS KH AD, KS QS JH, 2S 3H 4D, AS 2H 3D, AS AH KD, AS AH 2D,
+        QS KH KD, 5S 5H KD, 5S 5H 7D, 2S 2H 3D, AS KH JD, KS AH 2D, AS QH JD, 3S 4H 6D, 2S 3H 6D,
+        2S 4H 5D, 2S 3H 5D"""
+
+    def test_the_order(self):
+        hands = [parse_hand(text) for text in self.BEST_FIRST.split(",")]
+        for better, worse in itertools.combinations(hands, 2):
+            upset = pattern(better) is Pattern.BOMB and worse == hands[-1]
+            expected = (-1, 1) if upset else (1, -1)
+            self.assertEqual(
+                (compare(better, worse), compare(worse, better)), expected, (better, worse)
+            )
+
+    def test_patterns(self):
+        named = {"K♠ Q♠ J♥": "STRAIGHT", "KS AH 2D": "SINGLE", "2C 3C 5C": "GOLDEN"}
+        named |= {"5S 2H 3H": "SPECIAL_SINGLE", "AH 2H 3H": "GOLDEN_STRAIGHT"}
+        for text, name in named.items():
+            self.assertIs(pattern(parse_hand(text)), Pattern[name])
+
+    def test_all_22100_hands(self):
+        hands = list(itertools.combinations(cards.DECK, 3))
+        counts = collections.Counter(map(pattern, hands))
+        self.assertEqual([counts[each] for each in Pattern], [52, 48, 1096, 720, 3744, 16380, 60])
+        strengths = sorted(map(golden_flower.strength, hands))
+        self.assertEqual(len(set(strengths)), 741)
+        for each in strengths[::997]:
+            middle = strengths.index(each) + strengths.count(each) / 2
+            self.assertAlmostEqual(golden_flower.percentiles()[each], middle / 22100)
+
+    def test_neither_order_nor_suits_break_a_tie(self):
+        for hand in itertools.permutations(parse_hand("5S 2H 2D")):
+            self.assertEqual(compare(hand, parse_hand("2C 5H 2S")), 0)
+
+    def test_showdowns_in_any_seat_order(self):
+        bomb, special, twin = "AS AH AD", "2S 3H 5D", "2H 3D 5C"
+        for hands, winners in (
+            ([bomb, special, LOW], {LOW}),
+            ([bomb, "KS KH KD", special], {special}),
+            ([bomb, special, twin], {special, twin}),
+            ([bomb, MIDDLE, LOW], {bomb}),
+        ):
+            for order in itertools.permutations(hands):
+                found = showdown([parse_hand(text) for text in order])
+                self.assertEqual({order[index] for index in found}, winners)
+
+
+class GoldenFlowerBetting(unittest.TestCase):
+    def test_the_start(self):
+        view = GoldenFlower(random.Random(1)).view(0)
+        self.assertEqual((view.pot, view.stake, view.chips, len(view.hand)), (2, 1, (99, 99), 3))
+        self.assertEqual(view.moves, ("call", "raise", "surrender"))
+
+    def test_limits_and_one_deck(self):
+        dealt = [view.hand for view in views(GoldenFlower(random.Random(1), 17), 17)]
+        self.assertEqual(len(set(itertools.chain(*dealt))), 51)
+        for bad in ({"players": 1}, {"players": 18}, {"chips": 0}, {"ante": 0}, {"hands": 0}):
+            with self.subTest(bad), self.assertRaises(ValueError):
+                GoldenFlower(random.Random(1), **bad)
+
+    def test_every_hand_is_dealt_evenly_from_a_whole_deck(self):
+        game, dealt = GoldenFlower(random.Random(1), hands=2000), collections.Counter()
+        while game.turn is not None:
+            dealt.update(game.view(1).hand)
+            game.apply("surrender")
+        self.assertTrue(all(75 < dealt[card] < 160 for card in cards.DECK), dealt)
+
+    def test_prices_and_the_highest_stake(self):
+        game = after(golden_flower_with(HIGH, LOW, ante=2), "call", "raise", "raise", "raise")
+        view = game.view(0)
+        self.assertEqual((view.stake, view.chips, view.pot), (16, (88, 78), 34))
+        self.assertEqual(view.moves, ("call", "compare 1", "surrender"))
+        self.assertEqual(after(game, "compare 1").view(0).chips, (122, 78))
+
+    def test_a_compare_waits_for_the_others_first_turn(self):
+        game = after(golden_flower_with(HIGH, MIDDLE, LOW), "call")
+        self.assertEqual(game.view(1).moves, ("call", "raise", "compare 0", "surrender"))
+
+    def test_the_loser_of_a_compare_is_out_and_skipped(self):
+        game = after(golden_flower_with(LOW, MIDDLE, HIGH), "call", "call")
+        event = game.apply("compare 0")
+        self.assertEqual((event.loser, event.result, game.turn), (0, None, 1))
+        game = after(golden_flower_with(HIGH, LOW, MIDDLE), "call", "compare 0")
+        self.assertEqual((game.turn, game.view(0).playing), (2, (0, 2)))
+
+    def test_a_tie_puts_nobody_out_and_the_last_two_split(self):
+        game = after(golden_flower_with(LOW, "2H 7D JC", HIGH), "call", "compare 0")
+        self.assertEqual((game.turn, game.view(0).playing), (2, (0, 1, 2)))
+        after(game, "surrender", "call", "compare 0")  # a pot of 9
+        self.assertEqual(game.view(0).chips, (102, 99, 99))
+
+    def test_odd_chips_go_round_from_the_opener(self):
+        game = after(
+            golden_flower_with(HIGH, MIDDLE, LOW, hands_in_match=2), "surrender", "surrender"
+        )
+        game._hands = dict(enumerate(map(parse_hand, (LOW, HIGH, "2H 7D JC"))))
+        event = after(game, "surrender", "call", "call").apply("compare 0")
+        self.assertEqual(event.result.shares, [(2, 4), (0, 3)])
+
+    def test_a_showdown_after_five_turns_each(self):
+        game = after(golden_flower_with(LOW, HIGH, MIDDLE), *["call"] * 14)
+        self.assertEqual(game.turn, 2)
+        event = game.apply("surrender")
+        self.assertEqual((event.out_of_turns, game.view(0).chips), (True, (94, 111, 95)))
+
+    def test_only_what_can_be_paid_for_is_offered(self):
+        offered = {0: "all-in surrender", 1: "call all-in surrender", 2: "call raise surrender"}
+        for chips, moves in offered.items():
+            game = golden_flower_with(HIGH, LOW, stacks=(chips, 9))
+            self.assertEqual(" ".join(game.view(0).moves), moves)
+
+    def test_a_last_chip_on_the_ante_can_still_win_the_whole_pot(self):
+        game = golden_flower_with(LOW, HIGH, stacks=(20, 0), hands_in_match=5)
+        self.assertEqual(after(game, "raise").apply("all-in").result.chips, (18, 4))
+
+    def test_a_short_ante_and_the_end_when_one_has_every_chip(self):
+        game = after(golden_flower_with(HIGH, LOW, chips=3, ante=5, hands_in_match=9), "all-in")
+        self.assertEqual((game.turn, game.winners, game.view(0).chips), (None, (0,), (6, 0)))
+
+    def test_the_opening_passes_to_the_next_seat_with_chips(self):
+        game = golden_flower_with(HIGH, LOW, MIDDLE, stacks=(9, 0, 9), hands_in_match=3)
+        after(game, "call", "surrender", "surrender")
+        self.assertEqual((game.turn, game.view(1).hand, game.view(2).history), (2, (), ()))
+        self.assertEqual(after(game, "surrender").turn, 0)
+
+    def test_ten_hands_and_a_shared_win(self):
+        game = after(GoldenFlower(random.Random(1)), *["surrender"] * 10)
+        self.assertEqual((game.turn, game.winners), (None, (0, 1)))
+
+    def test_blind_play(self):
+        game = golden_flower_with(HIGH, LOW, blind=True)
+        self.assertEqual(game.view(0).hand, ())
+        view = after(game, "look").view(0)
+        self.assertEqual((game.turn, view.chips, view.hand), (0, (99, 99), parse_hand(HIGH)))
+        self.assertNotIn("look", view.moves)
+        self.assertEqual([game.apply(move).paid for move in ("call", "raise", "raise")], [2, 2, 8])
+        self.assertEqual(game.view(1).hand, ())
+        game = after(golden_flower_with(HIGH, LOW, blind=True), *["call"] * 8, "look", "call")
+        self.assertEqual(game.turn, 1)  # looking did not use a turn
+
+    def test_only_compared_hands_are_shown_and_only_at_the_end(self):
+        game = after(golden_flower_with(HIGH, MIDDLE, LOW), "call")
+        self.assertEqual(
+            golden_flower.show_event(game.apply("compare 0"), NAMES),
+            "Bob paid 2 to compare with Ann: Bob lost.",
+        )
+        text = golden_flower.show_event(game.apply("surrender"), NAMES)
+        self.assertIn("  Ann  9♦ A♠ A♥  Pair  beat Bob (ace beats king)\n", text)
+        self.assertIn("  Bob  9♣ K♠ K♥  Pair  lost to Ann (ace beats king)\n", text)
+        self.assertEqual(len(re.findall(CARD, text)), 6)
+        self.assertRegex(text, r"Ann +104 chips +\+4\n.*Cy Lee +99 chips +-1\n.*Bob +97 chips +-3")
+
+    def test_the_reasons_in_a_showdown_with_a_cycle(self):
+        contest = tuple(enumerate(map(parse_hand, ("AS AH AD", "2S 3H 5D", LOW))))
+        said = golden_flower.verdicts(contest, NAMES)
+        self.assertEqual(said[0], "lost to Bob (Special Single beats Bomb)")
+        self.assertEqual(said[2], "beat Bob (Single beats Special Single)")
+
+
+class MemoryRules(unittest.TestCase):
+    def test_the_board(self):
+        game = Memory(random.Random(1))
+        self.assertEqual(set(game.view(0).moves), {c + r for c in "abcdefghi" for r in "123456"})
+        self.assertCountEqual(game._board.values(), [*cards.DECK, memory.JOKER, memory.JOKER])
+        self.assertNotEqual(game._board, Memory(random.Random(2))._board)
+
+    def test_a_match_scores_leaves_and_goes_again(self):
+        game = after(memory_in_order(), "a1", "a4", "i5", "i6")
+        self.assertEqual(
+            (game.turn, game.view(0).scores, len(game.view(0).moves)), (0, (20, 0), 50)
+        )
+        self.assertRaises(IllegalMove, game.apply, "a1")
+
+    def test_one_location_twice_is_refused(self):
+        game = after(memory_in_order(), "a1")
+        self.assertRaises(IllegalMove, game.apply, "a1")
+        self.assertEqual((game.view(0).first, game.view(0).scores), ("a1", (0, 0)))
+
+    def test_a_miss_turns_both_back_and_passes_the_turn(self):
+        view = after(memory_in_order(3), "a1", "a5").view(1)
+        self.assertEqual((len(view.moves), view.first, view.scores), (54, None, (0, 0, 0)))
+        self.assertEqual([(at, str(card)) for at, card in view.flips], [("a1", "2♠"), ("a5", "3♠")])
+
+    def test_the_highest_score_wins_and_equal_scores_share(self):
+        self.assertEqual(after(memory_in_order(), *memory.LOCATIONS).winners, (0,))
+        spots = memory.LOCATIONS
+        game = after(
+            memory_in_order(3), *spots[:18], "i6", "i1", *spots[18:36], "i6", "i1", *spots[36:]
+        )
+        self.assertEqual((game.turn, game.winners), (None, (0, 1, 2)))
+
+
+class RandomGames(unittest.TestCase):
+    def games(self):
+        rng = random.Random(7)
+        for _ in range(40):
+            players = rng.randint(2, 7)
+            yield NinetyNine(rng, players, rng.randint(1, 6), rng.randint(1, 2)), players
+        for _ in range(150):
+            players = rng.choice((2, 2, 3, 5, 17))
+            options = (
+                rng.choice((1, 4, 9, 100)),
+                rng.randint(1, 3),
+                rng.randint(1, 5),
+                rng.random() < 0.5,
+            )
+            yield GoldenFlower(rng, players, *options), players
+        for players in (2, 27):
+            yield Memory(rng, players), players
+
+    def test_games_end_keep_their_chips_and_refuse_illegal_moves(self):
+        rng = random.Random(1)
+        junk = [
+            "",
+            "A",
+            "K",
+            "A11",
+            "raise",
+            "compare 0",
+            "compare 99",
+            "all-in",
+            "look",
+            "a1",
+            None,
+            [],
+        ]
+        for game, players in self.games():
+            for _ in range(20_000):
+                before = views(game, players)
+                hash(before[0])  # only what is immutable throughout can be hashed
+                legal = () if game.turn is None else before[game.turn].moves
+                self.assertEqual(
+                    [view.moves for view in before if view.moves], [legal] * bool(legal)
+                )
+                self.assertRaises(
+                    IllegalMove, game.apply, rng.choice([m for m in junk if m not in legal])
+                )
+                self.assertEqual(views(game, players), before)
+                self.assertEqual(bool(game.winners), game.turn is None)
+                if isinstance(game, GoldenFlower):
+                    view = before[0]
+                    self.assertEqual(sum(view.chips) + view.pot, players * view.start_chips)
+                    self.assertGreaterEqual(min(view.chips), 0)
+                if game.turn is None:
+                    break
+                game.apply(rng.choice(legal))
+            self.assertIsNone(game.turn)
+
+    def test_changing_hidden_cards_changes_no_view(self):
+        rng = random.Random(2)
+        for game, players in self.games():
+            for _ in range(rng.randrange(12)):
+                if game.turn is not None:
+                    game.apply(rng.choice(game.view(game.turn).moves))
+            seat, twin = rng.randrange(players), copy.deepcopy(game)
+            if isinstance(game, Memory):
+                twin._board = dict.fromkeys(twin._board, memory.JOKER)
+            else:
+                for other, hand in twin._hands.items():
+                    if other != seat or seat in getattr(twin, "_blind", ()):
+                        twin._hands[other] = rng.sample(cards.DECK, len(hand))
+            self.assertEqual(twin.view(seat), game.view(seat))
+
+    def test_every_bot_moves_legally_and_every_question_offers_the_moves(self):
+        rng = random.Random(3)
+        kits = {kit.game: kit for kit in (ninety_nine.KIT, golden_flower.KIT, memory.KIT)}
+        for game, players in self.games():
+            kit, names = kits[type(game)], [f"P{seat}" for seat in range(players)]
+            bots = [bot(rng) for bot in kit.bots.values()]
+            while game.turn is not None:
+                view = game.view(game.turn)
+                move = rng.choice(bots)(view)
+                answer = cards.respond(kit, kit.ask(view, names), move)
+                self.assertEqual(answer if isinstance(answer, str) else answer.read("yes"), move)
+                self.assertIn(kit.fallback(view), view.moves)
+                self.assertIn(names[view.seat], kit.show_event(game.apply(move), names))
+                self.assertTrue(kit.show_view(game.view(rng.randrange(players)), names))
+
+
+# ---- Computer players --------------------------------------------------------------------------
+
+
+def choices(bot, view, times=60):
+    player = bot(random.Random(1))
+    return {player(view) for _ in range(times)}
+
+
+def win_rate(kit, *names, games, **options):
+    rng, wins = random.Random(1), 0
+    for number in range(games):
+        game, seat = kit.game(rng, len(names), **options), number % len(names)
+        players = collections.deque(kit.bots[name](rng) for name in names)
+        players.rotate(seat)
+        cards.play(game, players)
+        wins += (seat in game.winners) / len(game.winners)
+    return wins / games
+
+
+class Bots(unittest.TestCase):
+    def test_ninety_nine_decisions(self):
+        for name, hand, total, moves in (
+            ("reckless", "8 A", 95, "8 A1 A11"),
+            ("random", "8 A 9", 95, "A1 9"),
+            ("random", "8 7", 95, "8 7"),
+            ("greedy", "3 8 A", 10, "8"),
+            ("greedy", "3 8 K", 95, "3"),
+            ("greedy", "A 4 9", 10, "A11"),
+            ("greedy", "10 K 9", 99, "9"),
+            ("expert", "Q 2 9", 30, "Q"),
+            ("expert", "Q 7 9", 92, "7"),
+            ("expert", "A 2 9", 88, "A11"),
+            ("expert", "10 Q 7", 99, "10"),
+        ):
+            view = ninety_nine_with(hand, "2", "2", total=total).view(0)
+            self.assertEqual(
+                choices(ninety_nine.BOTS[name], view), set(moves.split()), (name, hand)
+            )
+
+    def test_ninety_nine_levels_are_in_order(self):
+        for worse, better in zip(ninety_nine.BOTS, list(ninety_nine.BOTS)[1:]):
+            self.assertGreater(win_rate(ninety_nine.KIT, better, worse, games=400), 0.54, better)
+
+    def test_the_queue_is_first_in_first_out(self):
+        game = after(memory_in_order(), "a1", "b1", "c1", "a1")  # a1 again keeps its place
+        self.assertEqual(list(memory.recall(game.view(0), 3)), ["a1", "b1", "c1"])
+        self.assertEqual(
+            list(memory.recall(after(game, "d1", "c1").view(0), 3)), ["b1", "c1", "d1"]
+        )
+        self.assertEqual(list(memory.recall(after(game, "c1", "c2").view(0), 3)), ["b1", "d1"])
+
+    def test_the_computer_learns_from_its_opponents_misses_and_forgets(self):
+        game = after(memory_in_order(), "a1", "b1", "a2")
+        self.assertEqual(choices(memory.BOTS["level1"], game.view(1)), {"a1"})
+        game = after(memory_in_order(), "a1", "b1", "c1", "d1", "a2")
+        self.assertGreater(len(choices(memory.BOTS["level1"], game.view(0))), 20)
+        self.assertEqual(choices(memory.BOTS["level2"], game.view(0)), {"a1"})
+
+    def test_its_first_flip_is_random_and_it_does_not_match_a_card_with_itself(self):
+        game = after(memory_in_order(), "a1", "b1", "c1", "a2")
+        self.assertGreater(len(choices(memory.BOTS["level5"], game.view(0))), 20)
+        self.assertNotIn("b1", choices(memory.BOTS["level5"], after(game, "b1").view(0)))
+
+    def test_the_master_takes_a_known_pair(self):
+        game = after(memory_in_order(), "a1", "b1", "c1", "a2")
+        self.assertEqual(choices(memory.BOTS["master"], game.view(0)), {"a1"})
+        self.assertEqual(choices(memory.BOTS["master"], after(game, "a1").view(0)), {"a2"})
+
+    def test_the_masters_sums(self):
+        self.assertEqual(memory.lead(1, 0, 0, 0), 2)
+        self.assertAlmostEqual(memory.lead(0, 0, 2, 0), 2 / 3 - 4 / 3)  # one flip in three matches
+
+    def test_the_master_passes_but_every_miss_shows_a_new_card(self):
+        rng, passes = random.Random(1), 0
+        for players in (2, 2, 3, 5):
+            game, seen, master = Memory(rng, players), set(), memory.BOTS["master"](rng)
+            while game.turn is not None:
+                first = master(game.view(game.turn))
+                second = master(after(game, first).view(game.turn))
+                if not game.apply(second).matched:
+                    self.assertFalse({first, second} <= seen)
+                    passes += second in seen
+                seen |= {first, second}
+        self.assertGreater(passes, 5)
+
+    def test_memory_levels_are_in_order(self):
+        for worse, better, games in zip(memory.BOTS, list(memory.BOTS)[1:], (20, 30, 80, 300, 20)):
+            self.assertGreater(win_rate(memory.KIT, better, worse, games=games), 0.5, better)
+
+    def test_golden_flower_decisions(self):
+        for name, hand, moves in (
+            ("steady", "AS AH AD", {"raise"}),
+            ("steady", "2S 4H 7D", {"surrender"}),
+            ("expert", "AS AH AD", {"raise", "call"}),  # it slow-plays
+            ("expert", "AS 9H 4D", {"compare 0"}),
+            ("expert", "2S 4H 7D", {"surrender", "raise", "call"}),  # it bluffs
+        ):
+            view = after(golden_flower_with(MIDDLE, hand), "call").view(1)
+            self.assertEqual(choices(golden_flower.BOTS[name], view, 300), moves, (name, hand))
+
+    def test_the_expert_reads_bets_and_takes_a_free_showdown(self):
+        expert = golden_flower.BOTS["expert"]
+        raised = after(golden_flower_with(MIDDLE, "AS 9H 4D"), "raise", "raise", "raise")
+        self.assertIn("surrender", choices(expert, raised.view(1)))
+        broke = golden_flower_with("2S 4H 7D", HIGH, stacks=(0, 9))
+        self.assertEqual(choices(expert, broke.view(0)), {"all-in"})
+        blind = after(golden_flower_with(MIDDLE, LOW, blind=True), "look", "raise")
+        self.assertEqual(choices(expert, blind.view(1)), {"look"})
+
+    def test_golden_flower_levels_are_in_order(self):
+        for better, worse in (("steady", "random"), ("expert", "random"), ("expert", "steady")):
+            rate = win_rate(golden_flower.KIT, better, worse, games=100, hands=100)
+            self.assertGreater(rate, 0.5, (better, worse))
+
+
+# ---- Typed text --------------------------------------------------------------------------------
+
+
+class Typing(unittest.TestCase):
+    def answer(self, kit, view, *lines):
+        answer = kit.ask(view, NAMES[: len(getattr(view, "chips", NAMES))])
+        for line in lines:
+            answer = cards.respond(kit, answer, line)
+        return answer
+
+    def check(self, kit, view, good, bad):
+        for move, forms in good.items():
+            for form in forms.split("|"):
+                wide = "".join(chr(ord(c) + 0xFEE0) if "!" <= c <= "~" else c for c in form)
+                for line in (
+                    form,
+                    form.upper(),
+                    f"\ufeff  {form}\t \r",
+                    wide.replace(" ", "\u3000"),
+                ):
+                    self.assertEqual(self.answer(kit, view, *line.split("\n")), move, line)
+        typos = dict.fromkeys(("²", "\ufffd", "\x1b[A", "٣", "9" * 999, "{0}%s"), "")
+        for line, why in (bad | typos | {"": "nothing", "x" * 5000: "too long"}).items():
+            with self.subTest(line[:20]), self.assertRaisesRegex(cards.Retry, why):
+                self.answer(kit, view, *line.split("\n"))
+
+    def test_ninety_nine(self):
+        good = {
+            "Q": "q|Q♠|♠Q|qs|queen|Q♠\ufe0f|queen of spades",
+            "10": "10|t|ten|10h|h10",
+            "2": "2|two",
+        }
+        good |= {"A11": "a11|A 11|11|a\n11|ace as 11|A♠ 11|as\n11", "A1": "ace 1|1|a1|a\n1"}
+        bad = {
+            "k": "don't hold a king",
+            "3": "not its place",
+            "q q": "not one card",
+            "q1": "not one",
+        }
+        self.check(ninety_nine.KIT, ninety_nine_with("Q 10 A 2", "2").view(0), good, bad)
+
+    def test_a_needless_bust_is_marked_and_confirmed(self):
+        kit, view = ninety_nine.KIT, ninety_nine_with("8 7 9 A", "2", total=95).view(0)
+        self.assertIn("7♠ (BUST) 8♠ (BUST) 9♠ (→ 95) A♠ (→ 96)", kit.show_view(view, NAMES))
+        for lines in (["8"], ["a", "11"], ["8", "7"]):
+            self.assertTrue(self.answer(kit, view, *lines).text.startswith("Are you sure?"))
+        for reply, move in (("y", "8"), ("8", "8"), ("9", "9")):
+            self.assertEqual(self.answer(kit, view, "8", reply), move)
+        self.assertEqual(self.answer(kit, view, "8", "no").text, "Play 7, 8, 9, A1 or A11")
+        self.assertEqual(self.answer(kit, ninety_nine_with("8", "2", total=95).view(0), "8"), "8")
+
+    def test_golden_flower_for_two(self):
+        view = after(golden_flower_with(HIGH, LOW), "call").view(1)
+        self.assertEqual(
+            self.answer(golden_flower.KIT, view).text,
+            "call (1), raise (2), compare (2) or surrender",
+        )
+        good = {
+            "call": "call|bet|ca|b|call (1)",
+            "raise": "r|raise|raise 2",
+            "surrender": "fold|s|f",
+        }
+        good |= {"compare 0": "compare|co|compare 0|compare0|compare ann|comp with Ann|compare (2)"}
+        bad = {
+            "c": "call or compare",
+            "all in": "only for",
+            "look": "already see",
+            "raise 50": "fixed",
+        }
+        bad |= {"compare 1": "yourself", "compare 7": "no seat 7", "compare zed": "not a choice"}
+        self.check(golden_flower.KIT, view, good, bad)
+
+    def test_golden_flower_for_four(self):
+        game = after(golden_flower_with(HIGH, LOW, MIDDLE, "3S 4S 9H"), "call", "surrender")
+        bad = {"compare bob": "out of this hand", "compare 3": "has not had a turn"}
+        self.check(golden_flower.KIT, game.view(2), {"compare 0": "compare"}, bad)
+        good = {
+            "compare 2": "compare cy|compare cy lee|compare cylee|compare\n2|co\ncy|compare seat 2"
+        }
+        self.check(golden_flower.KIT, after(game, "call").view(3), good | {"call": "co\ncall"}, {})
+
+    def test_golden_flower_refusals(self):
+        bad = {"raise": "Too few chips: a raise costs 2, and you have 1", "compare": "Too few"}
+        view = golden_flower_with(HIGH, LOW, stacks=(1, 9)).view(0)
+        self.check(golden_flower.KIT, view, {"all-in": "all in|allin|a|all-in"}, bad)
+        self.check(
+            golden_flower.KIT, golden_flower_with(HIGH, LOW).view(0), {}, {"compare": "had a turn"}
+        )
+        view = after(golden_flower_with(HIGH, LOW), "raise", "raise", "raise").view(1)
+        self.check(golden_flower.KIT, view, {}, {"raise": "limit of 8 antes"})
+
+    def test_memory(self):
+        game = after(memory_in_order(), "i5", "i6")
+        good = {"c4": "c4|4c|c 4|4 c", "a1 b2": "a1 b2|a1,b2|a1, b2|1a 2b|a1b2|a 1 b 2"}
+        bad = {
+            "j7": "off the board",
+            "a0": "off the board",
+            "i5": "already taken",
+            "c²": "not a location",
+        }
+        bad |= {"a1 a1": "twice", "a1 i5": "already taken", "a1 a2 a3": "Too many"}
+        self.check(memory.KIT, game.view(0), good, bad)
+        self.check(memory.KIT, after(game, "a1").view(0), {}, {"a1": "twice", "b1 b2": "one more"})
+
+    def test_hands(self):
+        for text in (
+            "A♠ 10h TD",
+            "as,10H,td",
+            "♠A ♥10 ♦T",
+            "A♠\ufe0f10♥\ufe0f10♦\ufe0f",
+            "ＡＳ，１０Ｈ、ＴＤ",
+            "ace of spades, ten of hearts, 10 diamonds",
+        ):
+            self.assertEqual([str(card) for card in parse_hand(text)], ["A♠", "10♥", "10♦"], text)
+        for text, word in (
+            ("AS 1H", "1h"),
+            ("AS K", "k"),
+            ("ace", "ace"),
+            ("²S", "²s"),
+            ("AS 11S", "11s"),
+        ):
+            with self.assertRaisesRegex(ValueError, f"Unknown card '{word}'"):
+                parse_hand(text)
+
+    def test_help_rules_and_quit_work_at_every_question(self):
+        kit, view = ninety_nine.KIT, ninety_nine_with("A 9", "2", total=95).view(0)
+        for question in (
+            *(self.answer(kit, view, *lines) for lines in ([], ["a"], ["11"])),
+            cards.AGAIN,
+        ):
+            self.assertRaisesRegex(cards.Retry, "Take turns", cards.respond, kit, question, "Help")
+            self.assertRaisesRegex(
+                cards.Retry, "costs a life", cards.respond, kit, question, "rules"
+            )
+            self.assertRaises(cards.Quit, cards.respond, kit, question, " QUIT ")
+
+    def test_names(self):
+        for typed, name in (
+            ("  张三  李 ", "张三 李"),
+            ("نامه\u200cای", "نامه\u200cای"),
+            ("\x1b[2J\u202eEve\x07\x9b", "[2JEve"),
+            ("? call", "call"),
+            ("\x00? ? Bye: x", "Bye x"),
+            ("A♠ | {0}", "A♤ / {0}"),
+        ):
+            self.assertEqual(cards.clean_name(typed), name)
+        self.assertEqual(cards.unique_name("ann", ["Ann", "Ann #2"]), "ann #3")
+
+    def test_addresses(self):
+        forms = {
+            "": ("127.0.0.1", 5),
+            "den": ("den", 5),
+            "den:80": ("den", 80),
+            ":80": ("127.0.0.1", 80),
+        }
+        forms |= {"::1": ("::1", 5), "[::1]": ("::1", 5), "[::1]:80": ("::1", 80)}
+        for text, address in forms.items():
+            self.assertEqual(cards.read_address(text, 5), address)
+        for text in ("den:0", "den:x", "den:65536", "8235"):
+            self.assertRaises(cards.BadUsage, cards.read_address, text, 5)
+
+
+# ---- Real processes ----------------------------------------------------------------------------
+
+SCRIPTS = ("ninety_nine.py", "golden_flower.py", "memory.py")
+RANK_LINES = "2\n3\n4\n5\n6\n7\n8\n9\n10\nj\nq\nk\na1\n" * 150
+CALL_LINES = "call\nall-in\n" * 200
+
+
+def flip_lines(seed):
+    """Flips that take every pair in turn."""
+    board = Memory(cards.stream(seed, "deal"))._board
+    return "".join(f"{at}\n" for at in sorted(board, key=board.get))
+
+
+WHOLE_GAMES = (
+    ("ninety_nine.py -n 4 -m 3 --seed 1", RANK_LINES),
+    ("golden_flower.py --seed 1", CALL_LINES),
+    ("memory.py --seed 1", "1\n3\n" + flip_lines(1)),
+)
+
+
+def python(command):
+    return [sys.executable, *(command.split() if isinstance(command, str) else command)]
+
+
+def run(command, typed="", **env):
+    """Return the status, the output and the error output."""
+    typed = typed.encode() if isinstance(typed, str) else typed
+    done = subprocess.run(
+        python(command), input=typed, capture_output=True, cwd=HERE, env=ENV | env, timeout=PATIENCE
+    )
+    return done.returncode, *(
+        each.decode().replace("\r\n", "\n") for each in (done.stdout, done.stderr)
+    )
+
+
+class Processes(unittest.TestCase):
+    def start(self, command, **streams):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(python(command), cwd=HERE, **({"env": ENV} | pipes | streams))
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        watchdog = threading.Timer(PATIENCE, process.kill)
+        watchdog.start()
+        self.addCleanup(watchdog.cancel)
+        return process
+
+    def read_to(self, process, wanted):
+        text = ""
+        while wanted not in text:
+            line = process.stdout.readline()
+            self.assertTrue(line, f"{wanted!r} never came in {text!r}")
+            text += line.decode()
+        return text
+
+    def output(self, command, typed="", **env):
+        status, out, errors = run(command, typed, **env)
+        self.assertEqual((status, errors), (0, ""), command)
+        return out
+
+    def write(self, name, text):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        path = Path(folder.name, name)
+        path.write_text(text, encoding="utf-8")
+        return str(path)
+
+    def serve(self, command="golden_flower.py", options="", **streams):
+        self.server = self.start(
+            [*python(command)[1:], "serve", "--port", "0", *options.split()], **streams
+        )
+        first = self.server.stdout.readline().decode()
+        self.assertRegex(first, r"^Listening on (127\.0\.0\.1|\[::1\]):\d+\s$")
+        self.address = first.split()[-1]
+        self.port = int(self.address.rpartition(":")[2])
+
+    def dial(self, first_line=None):
+        peer = Peer(self.port)
+        self.addCleanup(peer.close)
+        if first_line:
+            peer.send(first_line)
+        return peer
+
+
+class Commands(Processes):
+    def test_piped_games_name_a_winner_and_replay_exactly(self):
+        for command, typed in WHOLE_GAMES:
+            out = self.output(command, typed)
+            self.assertRegex(out, r"\n(You win|CPU \d wins)!\nReplay this game with --seed 1\n$")
+            self.assertNotRegex(out, "\x1b|Are you sure|Play again|Press Enter")
+            self.assertEqual(self.output(command, typed), out)
+            self.assertNotEqual(
+                self.output(command + "2", typed).split("Replay")[0], out.split("Replay")[0]
+            )
+
+    def test_the_printed_seed_replays_and_hints_change_nothing(self):
+        out = self.output("golden_flower.py", CALL_LINES)
+        hinted = self.output(f"golden_flower.py --seed {out.split()[-1]}", "hint\n" + CALL_LINES)
+        self.assertEqual(re.subn(r"The expert's move: .*\n\? .*\n", "", hinted), (out, 1))
+
+    def test_files_of_moves_as_other_systems_save_them(self):
+        command, typed = WHOLE_GAMES[1]
+        expected = self.output(command, typed)
+        for encoding in ("utf-8-sig", "utf-16"):
+            self.assertEqual(
+                self.output(command, typed.replace("\n", "\r\n").encode(encoding)), expected
+            )
+
+    @posix_only
+    def test_memory_sh_runs_from_anywhere(self):
+        with tempfile.TemporaryDirectory() as folder:
+            os.symlink(HERE / "memory.sh", Path(folder, "link"))
+            shell = {"cwd": folder, "env": ENV, "capture_output": True, "encoding": "utf-8"}
+            done = subprocess.run(
+                ["./link", "--seed", "4"], input="0\n2\n" + flip_lines(4), **shell
+            )
+            usage = subprocess.run(["./link", "--help"], **shell).stdout
+        self.assertTrue(
+            done.stdout.startswith("===== WELCOME TO THE MEMORY GAME HUMANS AND ROBOTS =====\n")
+        )
+        self.assertIn("from 1 to 27", done.stdout)
+        self.assertIn("Player 0 wins!", done.stdout)
+        self.assertIn("usage: ./link ", usage)
+
+    def test_two_people_finish_memory(self):
+        flips = flip_lines(1).split()
+        typed = "\n".join([f"{flips[0]},{flips[-1]}", *flips])
+        out = self.output("memory.py --players 2 --names Ann,Bob --seed 1", typed)
+        self.assertRegex(out, r"Bob +270\n +Ann +0\n\nBob wins!")
+
+    def test_only_reveal_shows_the_board(self):
+        self.assertEqual(
+            len(re.findall(f"{CARD}|Jkr", self.output("memory.py --level 1 --reveal"))), 54
+        )
+        self.assertNotRegex(self.output("memory.py --level 1"), CARD)
+
+    def test_bad_answers_keep_the_turn_and_quit_exits_quietly(self):
+        for script in SCRIPTS:
+            out = self.output(script, b"\xff\x00\xfe\n" + b"x" * 3_000_000 + b"\n\xc2\xb2\nquit\n")
+            questions = re.findall(r"(?m)^\? .*", out)
+            self.assertEqual(questions, questions[:1] * 4)
+            self.assertIn("too long", out)
+
+    def test_bad_flags(self):
+        for command, message in {
+            "ninety_nine.py -n 1": "from 2 to 100",
+            "ninety_nine.py -m ²": "from 1 to 50",
+            "ninety_nine.py --delay nan": "from 0.0 to 60",
+            "ninety_nine.py --humans 5": "from 0 to 4",
+            "ninety_nine.py --cpu best": "reckless, random, greedy, expert",
+            "ninety_nine.py -n 4 --cpu greedy,expert": "2 bots for 3 computer seats",
+            "ninety_nine.py -n 2 --names a,b,c": "1 to 2 names",
+            "ninety_nine.py --port 1": "--port does nothing in play mode",
+            "ninety_nine.py -n 6 connect": "--players does nothing in connect mode",
+            "ninety_nine.py serve --cpu bot.py": "slow bot",
+            "golden_flower.py -n 18": "from 2 to 17",
+            "golden_flower.py serve --cpus 2": "from 0 to 1",
+            "golden_flower.py connect --name a@b": "can't hold an @",
+            "memory.py --players 28": "from 1 to 27",
+            "memory.py --level 7": "from 1 to 6",
+            "memory.py --players 2 --level 2": "does nothing unless",
+            "memory.py serve": "not a mode",
+        }.items():
+            status, _, errors = run(command)
+            self.assertEqual(status, 2, command)
+            self.assertIn(message, errors)
+
+    def test_help_quotes_the_command_as_it_was_started(self):
+        for command in (*SCRIPTS, "-m memory"):
+            out = self.output(f"{command} --help")
+            self.assertRegex(
+                out, rf"(?s)^usage: python\S* {command} .*simulate.*--seed.*choose\(view\)"
+            )
+
+    @posix_only
+    def test_ctrl_c_and_a_closed_pipe(self):
+        for script in SCRIPTS:
+            process = self.start(script)
+            self.read_to(process, "\n? ")
+            process.send_signal(signal.SIGINT)
+            self.assertEqual((process.wait(), process.stderr.read()), (130, b""))
+            process = self.start(script)
+            process.stdout.close()
+            process.stdin.close()
+            self.assertEqual((process.wait(), process.stderr.read()), (0, b""))
+
+    def test_narrow_encodings_get_clean_ascii(self):
+        for (command, typed), encoding in zip(WHOLE_GAMES * 2, ("ascii", "cp1252", "cp437", "gbk")):
+            out = self.output(command, typed, PYTHONIOENCODING=encoding)
+            self.assertEqual(out, self.output(command + " --ascii", typed))
+            self.assertNotRegex(out, r"[^ -~\n]|\\|\?\?")
+        out = self.output("golden_flower.py --names José,张", PYTHONIOENCODING="ascii")
+        self.assertRegex(out, r"Jose .* \\u5f20 ")
+
+    def test_plain_is_words(self):
+        for command, typed in WHOLE_GAMES:
+            out = self.output(command + " --plain", typed)
+            self.assertTrue(out.isascii())
+            self.assertRegex(out, "(queen|seven) of (hearts|spades)")
+        self.assertEqual(cards.in_words("? Play 7, Q or A11"), "? Play 7, queen or ace 11")
+        self.assertEqual(
+            cards.in_words("Your hand: A♠ (→ 1/11) 8♦ (BUST)"),
+            "Your hand: ace of spades (makes 1 or 11), eight of diamonds (BUST)",
+        )
+
+    def test_the_referee(self):
+        out = self.output(["golden_flower.py", "compare", "AS AH AD", "2C 3S 5C"])
+        self.assertIn("2♣ 3♠ 5♣  Special Single  beat Hand 1 (Special Single beats Bomb)", out)
+        self.assertIn("Hand 2 wins!", out)
+        out = self.output("golden_flower.py compare 2s,3s,9h 2h,3h,9d 2d,3d,8c")
+        self.assertIn("Hand 1 and Hand 2 share the win!", out)
+        for hands, message in {
+            "as,ah,ad": "two or more",
+            "as,ah 2c,3c,4c": "has 2 cards",
+            "as,ah,1d 2c,3c,4c": "Unknown card '1d'",
+            "as,ah,ad 2c,3c,as": "ace of spades is named twice",
+        }.items():
+            status, _, errors = run(f"golden_flower.py compare {hands}")
+            self.assertEqual((status, message in errors), (2, True), errors)
+
+
+class Simulation(Processes):
+    def test_it_repeats_and_the_shares_add_up(self):
+        for script, bots in zip(
+            SCRIPTS, ("expert,random,random", "expert,steady", "master,level1,level5")
+        ):
+            out = self.output(f"{script} simulate --cpu {bots} --games 30 --seed 1").splitlines()
+            again = self.output(f"{script} --games 30 --cpu {bots} simulate --seed 1").splitlines()
+            self.assertEqual(out[:-1], again[:-1])
+            self.assertEqual([row.split()[0] for row in out[2:-1]], bots.split(","))
+            self.assertAlmostEqual(
+                sum(float(row.split()[1][:-1]) for row in out[2:-1]), 100, delta=0.2
+            )
+            self.assertEqual("antes a hand" in out[1], script == "golden_flower.py")
+            self.assertRegex(out[-1], "games and .* moves a second")
+
+    def test_seats_rotate(self):
+        bot = self.write("folds.py", "def choose(view): return 'surrender'")  # the opener loses
+        out = self.output(
+            ["golden_flower.py", "simulate", "--cpu", bot, "--hands", "1", "--games", "10"]
+        )
+        self.assertEqual(out.count("50.0%"), 2)
+
+    def test_the_interval(self):
+        self.assertEqual([round(end, 3) for end in cards.interval(50, 100)], [0.404, 0.596])
+        self.assertEqual([round(end, 3) for end in cards.interval(0, 10)], [0, 0.278])
+
+    @posix_only
+    def test_ctrl_c_prints_what_there_is(self):
+        source = """import itertools, signal
+moves = itertools.count()
+def choose(view):
+    return view.moves[0] if next(moves) < 500 else signal.raise_signal(signal.SIGINT)"""
+        status, out, errors = run(
+            ["ninety_nine.py", "simulate", "--cpu", self.write("bot.py", source)]
+        )
+        self.assertEqual((status, errors, out.count("% to ")), (130, "", 4))
+
+    def test_the_readmes_bot(self):
+        source = re.search(
+            r"(?s)```python\n(# mybot\.py.*?)```", (HERE / "README.md").read_text("utf-8")
+        )[1]
+        self.assertLess(source.count("\n"), 10)
+        bot = self.write("mybot.py", source)
+        out = self.output(
+            [
+                "ninety_nine.py",
+                "simulate",
+                "--cpu",
+                f"{bot},reckless",
+                "--games",
+                "200",
+                "--seed",
+                "1",
+            ]
+        )
+        self.assertGreater(float(re.search(r"([\d.]+)% +[\d.]+% to", out)[1]), 70)
+        self.assertRegex(
+            self.output(["ninety_nine.py", "--cpu", bot, "--seed", "1"], RANK_LINES), "wins?!"
+        )
+
+    def test_a_bot_that_uses_random_repeats(self):
+        bot = self.write(
+            "bot.py", "import random\ndef choose(view): return random.choice(view.moves)"
+        )
+        command = ["ninety_nine.py", "--humans", "0", "--cpu", bot, "--seed", "1"]
+        self.assertEqual(self.output(command), self.output(command))
+
+    def test_broken_bots(self):
+        for source, status, message in (
+            ("x = 1", 2, r"bot\.py must define a function choose"),
+            ("\ndef choose(", 2, r"bot\.py, line 2: SyntaxError"),
+            (
+                "def choose(view):\n    return 1 / 0",
+                1,
+                r"bot\.py, line 2: ZeroDivisionError(?s:.*)--seed 5",
+            ),
+            (
+                "def choose(view): return 'z9'",
+                1,
+                r"bot\.py chose 'z9', but the moves were a1(?s:.*)--seed 5",
+            ),
+            ("def choose(view): return view.moves[0]", 1, r"stalled(?s:.*)game 1 of --seed 5"),
+        ):
+            done = run(
+                ["memory.py", "simulate", "--seed", "5", "--cpu", self.write("bot.py", source)]
+            )
+            self.assertEqual(done[0], status)
+            self.assertRegex(done[2], message)
+            self.assertNotIn("Traceback", done[2])
+        self.assertIn("no bot file nobody.py", run("memory.py --cpu nobody.py")[2])
+
+
+# ---- Real terminals ----------------------------------------------------------------------------
+
+
+class Pty:
+    """A program in a pseudo-terminal."""
+
+    def __init__(self, test, command, columns=80, rows=24, **env):
+        self.columns, self.rows, self.raw = columns, rows, b""
+        self.master, self.slave = os.openpty()
+        test.addCleanup(os.close, self.master)
+        test.addCleanup(os.close, self.slave)
+        fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        self.process = test.start(
+            command, stdin=self.slave, stdout=self.slave, stderr=self.slave, env=ENV | env
+        )
+
+    def wait(self, wanted=r"\? [^>]*\n(\r?\x1b\[K)*> $"):
+        """Read until something is shown, by default the next question, and return what came."""
+        start, deadline = len(self.raw), time.monotonic() + PATIENCE
+        while not re.search(
+            wanted, text := re.sub(r"\x1b\[\d+m", "", self.raw[start:].decode(errors="ignore"))
+        ):
+            assert time.monotonic() < deadline, f"{wanted!r} never came in {text!r}"
+            if select.select([self.master], [], [], 0.1)[0]:
+                self.raw += os.read(self.master, 65536)
+        return text
+
+    def type(self, line, *wanted):
+        os.write(self.master, line.encode(errors="surrogateescape") + b"\r")
+        return self.wait(*wanted)
+
+    def page(self):
+        """Return the rows since the screen was last cleared, those that scrolled away too."""
+        text = self.raw.decode().rpartition("\x1b[2J")[2]
+        rows = (row.rpartition("\r\x1b[K")[2] for row in text.split("\r\n"))
+        return [re.sub(r"\x1b\[[?\d]*\w", "", row) for row in rows]
+
+    def screen(self):
+        return "\n".join(self.page()[-self.rows :])
+
+
+def first_move(text):
+    """Return the first move on offer in the last question."""
+    return re.findall(r"(?m)^\? (?:Play )?([\w-]+)", text)[-1].replace("Are", "yes")
+
+
+@posix_only
+class Terminals(Processes):
+    def test_art_and_colour_only_where_they_belong(self):
+        for options, env, art, colour in (
+            ("", {}, True, True),
+            ("", {"NO_COLOR": "1"}, True, False),
+            ("", {"TERM": "dumb"}, True, False),
+            ("--plain", {}, False, False),
+        ):
+            pty = Pty(self, f"ninety_nine.py --seed 3 {options}", **env)
+            self.assertEqual("┌─────┐" in pty.wait(), art)
+            self.assertEqual(
+                (b"\x1b[" in pty.raw, "\x1b[31m4♦".encode() in pty.raw), (colour, colour)
+            )
+
+    def test_typos_and_line_editing(self):
+        pty = Pty(self, "golden_flower.py --seed 1 --delay 0")
+        pty.wait()
+        self.assertIn("is not a move", pty.type("x\udcff"))
+        with contextlib.suppress(ImportError):
+            __import__("readline")
+            self.assertIn("You called for 1", pty.type("all\x01c"))  # Ctrl-A goes to the start
+
+    def test_all_since_the_last_turn_is_on_a_screen_for_six(self):
+        for command, move in (
+            ("golden_flower.py --hands 25", lambda text: "surrender"),
+            ("golden_flower.py --hands 8", first_move),
+            ("ninety_nine.py --lives 3", first_move),
+        ):
+            pty = Pty(self, f"{command} -n 6 --delay 0 --seed 2")
+            text = pty.wait()
+            while "Play again" not in text:
+                screen = " ".join(pty.screen().split())
+                for line in re.findall(r"(?m)^ *(?:You|CPU \d) .*\w", text):
+                    self.assertIn(" ".join(line.split()), screen)
+                text = pty.type(move(text))
+
+    def test_big_tables_stay_within_the_columns(self):
+        for columns, (command, last) in itertools.product(
+            (80, 50),
+            (
+                ("ninety_nine.py -n 40 -m 20", "CPU 39"),
+                ("golden_flower.py -n 17 --names 张三,李四五六", "CPU 16"),
+                ("memory.py --players 27", "Player 26"),
+            ),
+        ):
+            pty = Pty(self, command, columns)
+            pty.wait()
+            self.assertLessEqual(max(map(cards.width, pty.page())), columns)
+            self.assertIn(last, pty.screen())
+            self.assertRegex(pty.screen(), "Total|Pot|Player 0 ")
+
+    def test_wide_names_keep_columns_straight(self):
+        self.assertEqual(
+            cards.grid(["张三", "abcd", "e\u0301", "x"], 12), ["张三  abcd", "e\u0301     x"]
+        )
+        self.assertEqual(cards.align([("张三", "1"), ("a", "2")]), ["  张三  1", "  a     2"])
+        self.assertEqual(cards.wrap("张三 李四 王五 CPU 12", 14), ["张三 李四 王五", "  CPU 12"])
+        self.assertEqual(cards.wrap("aaaaa bbbb CPU 12", 14), ["aaaaa bbbb", "  CPU 12"])
+
+    def test_a_miss_stays_until_enter_and_the_result_outlasts_the_board(self):
+        pty, flips = Pty(self, "memory.py --players 2 --seed 1 --delay 0"), flip_lines(1).split()
+        pty.wait()
+        pty.type(f"{flips[0]} {flips[-1]}")
+        self.assertRegex(pty.screen(), rf"(?s)│░ a6 ░│.*{CARD}.*a miss.*Press Enter")
+        self.assertLessEqual(len(pty.page()), 24)
+        pty.type("")
+        self.assertNotRegex("\n".join(pty.page()), CARD)
+        for pair in zip(flips[::2], flips[1::2]):
+            pty.type(" ".join(pair))
+        pty.type("no", "--seed 1")
+        before, inside, later = re.split(r"\x1b\[\?1049[hl]", pty.raw.decode())
+        self.assertNotRegex(before + later, CARD)
+        self.assertRegex(later, r"(?s)Player 1 +270.*Player 1 wins!")
+
+    def test_a_small_screen_gets_one_line_a_row(self):
+        pty = Pty(self, "memory.py --level 1", 60, 16)
+        pty.wait()
+        self.assertRegex(pty.screen(), r"(?s)You \(0\).*\n6( +░░░){9}\n5 ")
+
+    def test_memory_always_gives_the_screen_back(self):
+        for sign, status in ((signal.SIGINT, 130), (signal.SIGTERM, 143)):
+            pty = Pty(self, "memory.py --level 1")
+            pty.wait()
+            time.sleep(0.05)  # readline notices a signal only once it is waiting for a key
+            pty.process.send_signal(sign)
+            pty.wait(r"(?s)\x1b\[\?1049l.*--seed")
+            self.assertEqual(pty.process.wait(), status)
+            self.assertTrue(termios.tcgetattr(pty.slave)[3] & termios.ECHO)
+
+    def test_friends_never_see_each_others_hands(self):
+        pty = Pty(self, "golden_flower.py --humans 2 --names Ann,Bob --seed 1")
+        hands = [
+            set(map(str, view.hand)) for view in views(GoldenFlower(cards.stream(1, "deal")), 2)
+        ]
+        self.assertIn("Pass the keyboard to Ann", pty.wait())
+        self.assertEqual(set(re.findall(CARD, pty.type(""))), hands[0])
+        self.assertRegex(pty.type("call"), r"(?s)\x1b\[3J.*Pass the keyboard to Bob")
+        self.assertNotRegex(pty.screen(), CARD)
+        pty.type("")
+        self.assertEqual(set(re.findall(CARD, pty.screen())), hands[1])
+        self.assertIn("Ann called for 1.", pty.screen())
+
+    def test_another_game_a_tally_and_its_seed(self):
+        options = "ninety_nine.py --humans 0 -n 2 --delay 0 --seed"
+        pty = Pty(self, f"{options} 1")
+        pty.wait()
+        second = pty.type("y").partition("\x1b[2J")[0]
+        self.assertEqual(
+            sum(map(int, re.findall(r"\((\d)\)", second.partition("Wins so far")[2]))), 2
+        )
+        seed = pty.type("n", r"--seed \d+\r\n").split()[-1]
+        self.assertEqual((pty.process.wait(), seed == "1"), (0, False))
+        replay = self.output(f"{options} {seed}")
+        self.assertEqual(re.findall(CARD, replay), re.findall(CARD, second))
+
+    def test_computers_are_paced_until_the_person_is_out(self):
+        game = NinetyNine(random.Random(1), 4)
+        terminal = mock.Mock(interactive=False)
+        terminal.ask = lambda *_: ninety_nine.reckless(random.Random(1), game.view(0))
+        computers = [ninety_nine.BOTS["greedy"](None)] * 3
+        cards.host(cards.Match(ninety_nine.KIT, game, NAMES, 1, computers, 1, 0.5, True), terminal)
+        pauses = [call.args[0] for call in terminal.pause.call_args_list]
+        self.assertEqual(pauses[:3], [0.5] * 3)
+        self.assertLess(pauses[-1], 0.01)
+
+    def test_connect_shows_news_while_one_types_and_restores_the_terminal(self):
+        self.serve()
+        pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann")
+        pty.wait("Waiting for 1 more")
+        os.write(pty.master, b"ca")
+        bob = self.dial("join Bob")
+        self.assertRegex(pty.wait(r"surrender\r\n> "), "(?s)Bob joined.*┌─────┐")
+        pty.type("ll", "Waiting for Bob")
+        bob.until("Ann called for 1")
+        self.server.terminate()
+        pty.wait("Bye: The server is shutting down")
+        self.assertEqual(pty.process.wait(), 1)
+        self.assertTrue(termios.tcgetattr(pty.slave)[3] & termios.ECHO)
+
+
+# ---- Real sockets ------------------------------------------------------------------------------
+
+
+class Peer:
+    """A client that speaks the wire by hand."""
+
+    def __init__(self, port):
+        self.sock = socket.create_connection(("127.0.0.1", port), PATIENCE)
+        self.file = self.sock.makefile("rb")
+        self.heard = ""
+
+    def send(self, line):
+        self.sock.sendall(line if isinstance(line, bytes) else f"{line}\r\n".encode())
+        return self
+
+    def until(self, wanted=r"^\? "):
+        """Return all the lines up to one that matches; by default, up to the next question."""
+        start = len(self.heard)
+        for line in self.file:
+            self.heard += line.decode()
+            if re.search(wanted, line.decode()):
+                return self.heard[start:]
+        raise AssertionError(f"{wanted!r} never came in {self.heard[start:]!r}")
+
+    @property
+    def code(self):
+        return re.search(r"Seat code: (\w+)", self.heard)[1]
+
+    def close(self):
+        self.file.close()
+        self.sock.close()
+
+    def reset(self):
+        self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.close()
+
+
+def patched(setup):
+    """The command for a Golden Flower that is altered first, to shorten a wait or plant a fault."""
+    return ["-c", f"import cards, golden_flower\n{setup}\ngolden_flower.main()"]
+
+
+class Online(Processes):
+    def pair(self, room=""):
+        """Seat Ann and Bob; it is Ann's turn."""
+        ann = self.dial(f"join Ann @{room}")
+        ann.until("^Waiting for 1 more player")
+        bob = self.dial(f"join Bob @{room}")
+        ann.until()
+        bob.until("^Waiting for Ann")
+        return ann, bob
+
+    def play_out(self, *peers):
+        """Play the first move on offer to the end of the match, and return the last text."""
+        while True:
+            texts = [peer.until(r"^\? |^Waiting for") for peer in peers]
+            if "Play again" in texts[0]:
+                return texts[0]
+            for peer, text in zip(peers, texts):
+                if "\n? " in text:
+                    peer.send(first_move(text))
+
+    def check_a_clean_table(self):
+        ann, bob = self.pair("clean")
+        ann.send("call")
+        standings = self.play_out(ann, bob).partition("== Standings ==")[2]
+        self.assertEqual(sum(map(int, re.findall(r"(\d+) chip", standings))), 200)
+        return ann, bob
+
+
+class Tables(Online):
+    def test_no_card_reaches_a_player_who_may_not_see_it(self):
+        for kit, script, players, flags, options in (
+            (golden_flower.KIT, SCRIPTS[1], 2, "", {}),
+            (golden_flower.KIT, SCRIPTS[1], 3, "--hands 25", {"hands": 25}),
+            (golden_flower.KIT, SCRIPTS[1], 3, "--hands 25 --blind", {"hands": 25, "blind": True}),
+            (ninety_nine.KIT, SCRIPTS[0], 3, "", {}),
+        ):
+            self.serve(script, f"-n {players} --seed 987654321 {flags}")
+            twin = kit.game(cards.stream("987654321/0", "deal"), players, **options)
+            peers, public, rng = [], set(), random.Random(1)
+            for name in NAMES[:players]:
+                peers.append(self.dial(f"join {name}"))
+                peers[-1].until("Seat code")
+            while True:
+                for seat, peer in enumerate(peers):
+                    view = twin.view(seat)
+                    sent = set(re.findall(CARD, peer.until(r"^\? |^Waiting for \D")))
+                    self.assertLessEqual(sent, public | set(map(str, view.hand)))
+                    if view.moves or (kit is golden_flower.KIT and not view.history):
+                        self.assertGreaterEqual(sent, set(map(str, view.hand)))
+                if twin.turn is None:
+                    break
+                view = twin.view(twin.turn)
+                move = kit.bots["random"](rng)(view)
+                peers[twin.turn].send(move)
+                event = twin.apply(move)
+                if kit is ninety_nine.KIT:
+                    public = {str(event.card)}
+                else:
+                    contests = event.result.contests if event.result else ()
+                    public = {str(card) for each in contests for _, hand in each for card in hand}
+            self.server.terminate()
+            log = self.server.stdout.read().decode()
+            self.assertRegex(log, "(?s)Ann joined.*Bob joined.*won by")
+            self.assertNotRegex(log, "|".join([CARD, *(peer.code for peer in peers)]))
+            self.assertNotIn("987654321", peers[0].heard)
+
+    def test_rooms_waiting_and_equal_names(self):
+        self.serve(options="-n 3")
+        ann = self.dial("join Ann Lee @Den")
+        self.assertRegex(ann.until("Waiting for 2 more"), r"Seat code: [0-9a-f]{16}\n")
+        self.dial("join Stranger").until("Waiting for 2 more")
+        twin = self.dial("join ann lee @ den")
+        self.assertIn("At the table: Ann Lee, ann lee #2", ann.until("Waiting for 1 more"))
+        twin.reset()
+        self.assertIn("ann lee #2 left", ann.until("Waiting for 2 more"))
+        self.dial("join Bob @den").until("Waiting for 1 more")
+        self.dial("join CPU 1 @den")
+        self.assertIn("The game begins: Ann Lee, Bob and CPU 1 #2.", ann.until())
+
+    def test_options_work_before_the_mode_and_computers_fill_seats(self):
+        self.serve("ninety_nine.py -n 3", "--cpus 2 --cpu greedy,expert --seed 1")
+        ann = self.dial("join Ann")
+        self.assertRegex(self.play_out(ann), "CPU . wins!")
+        self.assertIn("Ann, CPU 1 and CPU 2.", ann.heard)
+
+    def test_lines_out_of_turn_are_dropped(self):
+        self.serve()
+        ann, bob = self.pair()
+        bob.send("surrender").until("not your turn")
+        ann.send("call\nsurrender").until("not your turn")
+        self.assertNotIn("surrendered", bob.until())
+        bob.send("call")
+        self.assertNotIn("surrendered", ann.until())
+
+    def test_playing_again(self):
+        self.serve(options="--hands 2")
+        ann, bob = self.check_a_clean_table()
+        ann.send("yes").until("Waiting for Bob")
+        bob.send("y").until("The game begins")
+        self.play_out(ann, bob)
+        first, second = (re.findall(CARD, match) for match in ann.heard.split("Play again")[:2])
+        self.assertNotEqual(first, second)
+        bob.send("no").until("^Bye: Thanks")
+        self.assertIn("CPU 1, takes the seat", ann.send("yes").until("The game begins"))
+
+    def test_silence_runs_the_clock_out_and_twice_means_away(self):
+        self.serve(options="--timeout 0.3 --hands 50")
+        ann, bob = self.pair()
+        self.assertIn("You have 1 second.", ann.heard)
+        self.assertIn("Ann ran out of time.\nAnn surrendered.", bob.until())
+        self.assertIn("Ann is away", bob.send("call").until())
+        text = bob.send("call").until()
+        self.assertEqual(("Ann surrendered" in text, "time" in text), (True, False))
+        ann.send("").until("Welcome back")
+        bob.until("Ann is back")
+
+    def test_nonsense_help_and_rejoining_do_not_reset_the_clock(self):
+        self.serve(options="--timeout 0.3")
+        ann, bob = self.pair()
+        code = ann.code
+        for line in itertools.islice(itertools.cycle(("help", "zz", "")), 300):
+            ann = ann.send(line) if line else self.dial(f"rejoin {code}")
+            if not ann.until(r"^\? |^Waiting").endswith("surrender\n"):
+                break
+            time.sleep(0.02)
+        else:
+            self.fail("the clock never ran out")
+        self.assertIn("Ann ran out of time", bob.until())
+
+    def test_the_least_harmful_move(self):
+        fallback = golden_flower.KIT.fallback
+        self.assertEqual(
+            fallback(golden_flower_with(HIGH, LOW, stacks=(1, 9)).view(0)), "surrender"
+        )
+        self.assertEqual(fallback(golden_flower_with(HIGH, LOW, stacks=(0, 9)).view(0)), "all-in")
+        self.assertEqual(
+            ninety_nine.KIT.fallback(ninety_nine_with("2 9 Q", "2", total=99).view(0)), "9"
+        )
+
+    def test_dropping_on_and_off_turn_keeps_the_seat(self):
+        self.serve()
+        ann, bob = self.pair()
+        peers = {"Ann": ann, "Bob": bob}
+        for name, other, end in (("Ann", "Bob", r"^\? call"), ("Bob", "Ann", "^Waiting for Ann")):
+            old = peers[name]
+            old.reset()
+            peers[other].until(f"{name} lost the connection")
+            peers[name] = self.dial(f"rejoin {old.code}")
+            text = peers[name].until(end)
+            self.assertIn(re.search("Your hand: .*", old.heard)[0], text)
+            self.assertIn("Pot: 2", text)
+
+    def test_rejoining_replaces_the_old_connection_but_needs_the_code(self):
+        self.serve()
+        ann, bob = self.pair()
+        self.dial("rejoin 0123456789abcdef").until("^Bye: No seat has that code")
+        new = self.dial(f"rejoin {ann.code}")
+        ann.until("^Bye: ")
+        self.assertEqual(ann.file.read(), b"")
+        new.until()
+        new.send("raise")
+        self.assertIn("Ann is back.\nAnn raised", bob.until())
+
+    def test_on_quit_a_computer_takes_the_seat_and_an_empty_table_is_freed(self):
+        self.serve(options="--hands 3")
+        for on_turn in (True, False):
+            ann, bob = self.pair()
+            leaver, stayer = (ann, bob) if on_turn else (bob, ann)
+            leaver.send("quit").until("^Bye: Thanks")
+            stayer.until("quit. A computer, CPU ., takes the seat")
+            if not on_turn:
+                stayer.send("call")
+            self.assertRegex(self.play_out(stayer), "wins?!")
+            stayer.send("quit")
+            self.read_to(self.server, "closed.")
+            self.dial(f"rejoin {leaver.code}").until("^Bye: No seat")
+
+    def test_a_table_of_dropped_players_is_paused_and_then_freed(self):
+        self.serve(patched("cards.HOLD_SECONDS = 1"), "--timeout 0.4 --cpus 1")
+        ann = self.dial("join Ann")
+        ann.until()
+        ann.reset()
+        time.sleep(0.5)
+        back = self.dial(f"rejoin {ann.code}")
+        self.assertIn("Hand 1 of 10", back.until())
+        back.until("Ann ran out of time")
+        back.close()
+        self.read_to(self.server, "closed.")
+        self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
+
+    def test_too_many_paused_tables_push_out_the_oldest(self):
+        self.serve(patched("cards.MAX_HELD = 1"), "--cpus 1")
+        peers = [self.dial(f"join {name}") for name in NAMES[:2]]
+        for peer in peers:
+            peer.until()
+            peer.close()
+            self.read_to(self.server, "lost the connection")
+        self.dial(f"rejoin {peers[0].code}").until("^Bye: No seat")
+        self.dial(f"rejoin {peers[1].code}").until("Welcome back")
+
+
+class Safety(Online):
+    def test_names_stay_text(self):
+        self.serve()
+        for name in (
+            "? call",
+            "Bye: gone",
+            "Seat code: 1",
+            "\x1b[2J\x07x\ry\u2028? z",
+            "Seat code",
+        ):
+            ann = self.dial("join Ann")
+            ann.until("Waiting")
+            self.dial(f"join {name}")
+            ann.until()
+            ann.send("compare 1").until()
+            ann.send("Seat code: 1").until()
+            text = ann.heard
+            self.assertEqual(
+                (text.count("\n? "), text.count("Seat code:"), text.count("\nBye: ")), (3, 1, 0)
+            )
+            self.assertTrue(text.replace("\n", "").isprintable())
+
+    def test_no_text_of_a_game_can_pass_for_the_wire(self):
+        hub = mock.MagicMock()
+        connection = cards.Connection(hub, None)
+        hub.clients = {connection}
+        connection.tell("? a\nBye: b\nSeat code: c")
+        self.assertEqual(connection.outbox, b" ? a\n Bye: b\nSeat code; c\n")
+
+    def test_stated_limits(self):
+        self.serve(patched("cards.JOIN_SECONDS = 1.1"))
+        silent, halfway = self.dial(), self.dial(b"join An")
+        self.dial("join " + "x" * 25).until("^Bye: A name can have at most 24")
+        self.dial("join A @" + "x" * 41).until("^Bye: A room can have at most 40")
+        self.dial(b"x" * 50_000).until("^Bye: That line is too long")
+        self.dial("hello").until("join NAME")
+        for data, reason in ((b"x" * 1025, "too long"), (b"help\n" * 500, "Too many lines")):
+            ann, bob = self.pair()
+            ann.send(data).until(f"^Bye: .*{reason}")
+            bob.until("Ann lost the connection")
+        ann, bob = self.pair()
+        self.assertIn("is not a move", ann.send(b"\xff\xfe\xc3\n").until())
+        self.assertIn("is not a move", ann.send("x" * 1024).until())
+        ann.send(b"ca")
+        self.check_a_clean_table()
+        ann.send(b"ll\n").until("Ann called")
+        for peer in (silent, halfway):
+            peer.until("^Bye: No join")
+
+    def test_a_script_that_answers_only_when_asked_is_never_cut_off(self):
+        self.serve()
+        ann, _ = self.pair()
+        for _ in range(1000):
+            ann.send("zz").until()
+        ann.send("call").until("Ann called")
+
+    def test_a_client_that_never_reads_is_cut_off(self):
+        self.serve(patched("cards.MAX_UNASKED = 10**6"))
+        ann, bob = self.pair()
+        ann.send(b"rules\n" * 8000)
+        bob.until("Ann lost the connection")
+        self.check_a_clean_table()
+
+    def test_a_full_server(self):
+        self.serve(options="--max-clients 2")
+        ann, bob = self.pair()
+        self.dial("join Cy").until("^Bye: The server is full")
+        ann.send("quit").until("^Bye: ")
+        self.dial("join Cy").until("Waiting")
+
+    @posix_only
+    def test_running_out_of_descriptors_neither_stops_nor_spins(self):
+        setup = """import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))
+cards.room_for_clients = int
+accept = cards.Hub.accept
+cards.Hub.accept = lambda hub: (print("accept", flush=True), accept(hub))"""
+        self.serve(patched(setup))
+        ann, bob = self.pair()
+        crowd = [self.dial() for _ in range(30)]
+        time.sleep(0.3)
+        ann.send("call").until("Ann called")
+        for peer in crowd:
+            peer.close()
+        self.check_a_clean_table()
+        self.server.terminate()
+        self.assertLess(self.server.stdout.read().count(b"accept"), 100)
+
+    def test_a_log_that_nobody_reads_holds_up_no_table(self):
+        self.serve(patched("cards.Table.log = lambda table, text: cards.log('x' * 3000)"))
+        for room in range(20):
+            self.pair(room)
+        self.check_a_clean_table()
+
+    def test_a_fault_closes_one_table_and_is_logged(self):
+        self.serve(patched("golden_flower.GoldenFlower._contest = None"))
+        (ann, bob), (other, _) = self.pair(), self.pair()
+        ann.send("call")
+        bob.until()
+        bob.send("compare").until("^Bye: Sorry")
+        self.assertNotIn("TypeError", ann.until("^Bye: Sorry"))
+        self.read_to(self.server, "TypeError")
+        other.send("call").until("Ann called")
+
+    def test_random_bytes_and_commands(self):
+        self.serve(options="--hands 2")
+        rng, codes = random.Random(1), ["0"]
+        lines = [
+            "call",
+            "call",
+            "raise",
+            "compare",
+            "fold",
+            "yes",
+            "no",
+            "help",
+            "quit",
+            "",
+            "join A",
+            "join B @x",
+        ]
+        peers = [self.dial("join A") for _ in range(30)]
+        for _ in range(3000):
+            place, luck = rng.randrange(len(peers)), rng.random()
+            with contextlib.suppress(OSError):
+                if luck < 0.1:
+                    peers[place].sock.setblocking(False)
+                    codes += re.findall(
+                        r"Seat code: (\w+)", (peers[place].file.read1(9999) or b"").decode()
+                    )
+                    peers[place].reset()
+                    peers[place] = self.dial(
+                        rng.choice(["join A", "join @x", f"rejoin {rng.choice(codes[-9:])}"])
+                    )
+                else:
+                    junk = rng.randbytes(rng.choice((3, 40, 2000)))
+                    peers[place].send(junk if luck < 0.15 else rng.choice(lines))
+        self.check_a_clean_table()
+        self.server.terminate()
+        log, errors = self.server.communicate()
+        self.assertEqual((b"error" in log, errors), (False, b""))
+
+    @posix_only
+    def test_stopping_restarting_and_a_port_in_use(self):
+        for sign, status in ((signal.SIGINT, 130), (signal.SIGTERM, 0)):
+            self.serve(options=f"--port {getattr(self, 'port', 0)}")
+            self.read_to(self.server, f"golden_flower.py connect {self.address}\n")
+            refusal = f"Can't listen on {self.address}: address already in use.\n"
+            self.assertEqual(run(f"golden_flower.py serve --port {self.port}"), (1, "", refusal))
+            peers = self.pair()
+            self.server.send_signal(sign)
+            for peer in peers:
+                peer.until("^Bye: The server is shutting down")
+            self.assertEqual((self.server.wait(), self.server.stderr.read()), (status, b""))
+
+    def test_without_a_seed_the_system_deals(self):
+        self.assertIsInstance(cards.stream(None, "deal"), random.SystemRandom)
+        self.assertIsNone(cards.Server.next_seed(mock.Mock(args=mock.Mock(seed=None))))
+
+    def test_cancelled_alarms_do_not_pile_up(self):
+        alarms, rung = cards.Alarms(), []
+        for number in range(5000):
+            alarms.set(number % 3, 0 if number == 4999 else 99, lambda n=number: rung.append(n))
+        alarms.ring()
+        self.assertEqual((rung, len(alarms.heap) < 200), ([4999], True))
+
+
+class Connect(Online):
+    def test_two_piped_clients_play_a_match(self):
+        for script, typed in ((SCRIPTS[1], CALL_LINES), (SCRIPTS[0], RANK_LINES)):
+            self.serve(script, "-n 2")
+            clients = []
+            for name, looks in (("Ann", ""), ("Bob", "--ascii")):
+                with open(self.write("moves", "x" * 2000 + "\n" + typed)) as moves:
+                    clients.append(
+                        self.start(
+                            f"{script} connect {self.address} --name {name} {looks}", stdin=moves
+                        )
+                    )
+                self.read_to(clients[-1], "Waiting for")
+            for client in clients:
+                out = client.stdout.read().decode()
+                self.assertRegex(out, r"(?s)too long.*wins?!.*Bye: Thanks for playing.\s$")
+                self.assertNotRegex(out, "not your turn|Are you sure")
+                self.assertEqual(
+                    (client.wait(), client.stderr.read(), out.isascii()),
+                    (0, b"", client is clients[1]),
+                )
+
+    def test_the_end_of_input_quits_and_ipv6_works(self):
+        try:
+            socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+        except OSError:
+            self.skipTest("no IPv6 loopback")
+        self.serve(options="--host ::1 --cpus 1")
+        self.assertRegex(
+            self.output(f"golden_flower.py connect {self.address}"), r"\? call.*\nBye: Thanks"
+        )
+
+    def test_no_server_and_no_such_name(self):
+        with socket.socket() as unused:
+            unused.bind(("127.0.0.1", 0))
+            status, out, errors = run(f"golden_flower.py connect :{unused.getsockname()[1]}")
+        self.assertEqual((status, out, errors.count("\n"), "refused" in errors), (1, "", 1, True))
+        setup = (
+            "import socket\ndef fail(*_): raise socket.gaierror(-2, '')\nsocket.getaddrinfo = fail"
+        )
+        refusal = "Can't connect to den:8235: that name does not resolve.\n"
+        self.assertEqual(run([*patched(setup), "connect", "den"]), (1, "", refusal))
+
+    def test_a_server_that_goes_away(self):
+        self.serve(options="--cpus 1")
+        client = self.start([*patched("cards.RECONNECT_SECONDS = 0"), "connect", self.address])
+        self.read_to(client, "? call")
+        self.server.kill()
+        self.assertRegex(
+            client.stderr.read().decode(), r"^The server at \S+ went away.* --rejoin \w{16}\s+$"
+        )
+        self.assertEqual(client.wait(), 1)
+
+    def test_it_reconnects_strips_control_characters_and_reads_only_when_asked(self):
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.settimeout(PATIENCE)
+            client = self.start(
+                f"golden_flower.py connect :{listener.getsockname()[1]} --name Ann --room Den"
+            )
+            client.stdin.write(b"call\nraise\n")
+            client.stdin.flush()
+            with listener.accept()[0] as sock:
+                self.assertEqual(sock.recv(99), b"join Ann @Den\n")
+                sock.sendall(b"Seat code: abc\n\x1b[2Jred\x07\xc2\x9b\xff\r\n")
+            with listener.accept()[0] as sock:
+                self.assertEqual(sock.recv(99), b"rejoin abc\n")
+                sock.sendall(b"? call\n")
+                self.assertEqual(sock.recv(99), b"call\n")
+                sock.sendall(b"Bye: Thanks for playing.\n")
+                self.assertEqual((sock.recv(99), client.wait()), (b"", 0))
+        self.assertIn("\n[2Jred\ufffd\n", client.stdout.read().decode())
+
+    def test_rejoin_from_a_new_terminal(self):
+        self.serve()
+        ann, bob = self.pair()
+        client = self.start(f"golden_flower.py connect {self.address} --rejoin {ann.code}")
+        self.assertIn("Where things stand", self.read_to(client, "? call"))
+        ann.until("^Bye: ")
+
+
+# ---- A fourth game -----------------------------------------------------------------------------
+
+HighView = collections.namedtuple("HighView", "seat moves card")
+
+
+class HighCard:
+    """Everyone is dealt a card, and may swap it once. The highest card wins."""
+
+    def __init__(self, rng, players):
+        self.deck = rng.sample(cards.DECK, 52)
+        self.held = [self.deck.pop() for _ in range(players)]
+        self.turn, self.winners = 0, ()
+
+    def view(self, seat):
+        return HighView(seat, ("keep", "swap") if seat == self.turn else (), self.held[seat])
+
+    def apply(self, move):
+        seat = self.turn
+        if seat is None or move not in self.view(seat).moves:
+            raise IllegalMove(f"{move!r} is not on offer.")
+        if move == "swap":
+            self.held[seat] = self.deck.pop()
+        self.turn += 1
+        if self.turn == len(self.held):
+            self.turn, self.winners = None, (self.held.index(max(self.held, key=cards.DECK.index)),)
+        return seat, move
+
+
+HIGH_CARD = cards.Kit(
+    title="High Card",
+    rules=HighCard.__doc__,
+    game=HighCard,
+    options=[cards.Option("-n --players", 2, "players at the table", (2, 26))],
+    bots={
+        "keeper": lambda rng: lambda view: "keep",
+        "swapper": lambda rng: lambda view: "swap" if view.card in cards.DECK[:28] else "keep",
+    },
+    show_view=lambda view, names: f"Your hand: {view.card}",
+    show_event=lambda event, names: f"{names[event[0]]} chose to {event[1]}.",
+)
+
+
+class FourthGame(Online):
+    COMMAND = ("-c", "import cards, test_games; cards.main(test_games.HIGH_CARD)")
+
+    def test_it_is_played(self):
+        out = self.output(self.COMMAND, "x\nrules\nsw\n")
+        self.assertRegex(out, "(?s)Type keep or swap.*highest card.*You chose to swap.*wins?!")
+
+    def test_it_is_simulated(self):
+        out = self.output([*self.COMMAND, "simulate", "--cpu", "swapper,keeper", "--seed", "1"])
+        self.assertRegex(out, r"swapper +6\d\.\d%")
+
+    def test_it_is_served(self):
+        self.serve(self.COMMAND)
+        ann, bob = self.pair()
+        ann.send("swap")
+        self.assertRegex(self.play_out(ann, bob), "(Ann|Bob) wins!")
+
+
+if __name__ == "__main__":
+    unittest.main()
