@@ -392,14 +392,15 @@ def expert_odds(view: View) -> dict[str, float]:
     """Return how often the expert makes each move. Mixing them is what keeps it unreadable."""
     rivals = read_rivals(view)
     if not view.hand:
-        # Blind bets are half price, which pays only until a rival shows strength.
-        cheap = len(rivals) == 1 and view.stake == view.ante and max(rivals.values()) == 1
-        return {first_on_offer(view, "compare", "call", "look") if cheap else "look": 1}
+        # Blind bets are half price, which pays only against one rival who has shown nothing.
+        cheap = view.stake == view.ante and list(rivals.values()) == [1]
+        return {first_on_offer(view, "call", "look") if cheap else "look": 1}
 
     chance = percentiles()[strength(view.hand)] ** sum(rivals.values())  # of beating them all
     if "all-in" in view.moves:
         chips = view.chips[view.seat]
-        return {"all-in" if chance * (view.pot + chips) >= chips else "surrender": 1}
+        stay = first_on_offer(view, "call", "all-in")  # a call first makes the others pay too
+        return {stay if chance * (view.pot + chips) >= chips else "surrender": 1}
 
     compares = [move for move in view.moves if move.startswith("compare")]
     pot_odds = 2 * view.price / (view.pot + 2 * view.price)
@@ -413,6 +414,8 @@ def expert_odds(view: View) -> dict[str, float]:
     # A bluff bets just as a strong hand would, and is rarer with more rivals to scare.
     has_bet = any(by == view.seat and move != "look" for by, move in view.history)
     bluff = BLUFFS[bool(compares) + has_bet] / len(rivals) ** 2
+    if any(view.chips[rival] < 4 * view.stake for rival in rivals):  # too short to be scared
+        bluff = 0
     return {"raise": bluff * raises, "call": bluff * (1 - raises), "surrender": 1 - bluff}
 
 

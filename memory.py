@@ -8,11 +8,11 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
-import math
+import operator
 import random
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import cards
@@ -114,50 +114,78 @@ def forgetful(level: int, rng: random.Random, view: View) -> str:
     return rng.choice(view.moves)
 
 
+# The master's plan is Zwick and Paterson's dynamic program (The memory game, 1993), extended to
+# four of a rank and to more players. Known pairs are taken at once, so a position is four counts:
+# the ranks with four cards left and none known, with four left and one known, and the same for two.
+Position = tuple[int, int, int, int]
+Outlook = tuple[float, ...]  # the pairs that each player can expect, from the one to move onwards
+MAX_PLANNED = 6  # at a bigger table the plan takes too long, and a turn seldom comes round again
+
+
+def unseen_cards(position: Position) -> list[tuple[int, int, bool, Position]]:
+    """List the sorts of unseen card: how many, of a rank with how many left, whether they match
+    a known card, and the position once one has been seen and any pair taken."""
+    fours, known_fours, twos, known_twos = position
+    sorts = [
+        (4 * fours, 4, False, (fours - 1, known_fours + 1, twos, known_twos)),
+        (3 * known_fours, 4, True, (fours, known_fours - 1, twos + 1, known_twos)),
+        (2 * twos, 2, False, (fours, known_fours, twos - 1, known_twos + 1)),
+        (known_twos, 2, True, (fours, known_fours, twos, known_twos - 1)),
+    ]
+    return [sort for sort in sorts if sort[0]]
+
+
+def scoring(later: Outlook) -> Outlook:
+    return (later[0] + 1, *later[1:])
+
+
+def missing(later: Outlook) -> Outlook:
+    """Turn the next player's outlook into ours: we come last in it."""
+    return (later[-1], *later[:-1])
+
+
+def average(cases: Sequence[tuple[int, Outlook]]) -> Outlook:
+    weights, outlooks = zip(*cases)
+    return tuple(sum(map(operator.mul, weights, pairs)) / sum(weights) for pairs in zip(*outlooks))
+
+
 @functools.cache
-def lead(fours: int, known_fours: int, twos: int, known_twos: int) -> float:
-    """The pairs by which the player to move can expect to outscore one rival from here on.
+def outlook(position: Position, players: int) -> Outlook:
+    """Value a turn that starts on an unseen card, if everyone plays as well as they can."""
+    cases = []
+    for count, left, matches, after in unseen_cards(position):
+        if matches:
+            cases.append((count, scoring(outlook(after, players))))
+        else:
+            cases.append((count, max(second_flips(after, left, players))))
+    return average(cases) if cases else (0,) * players
 
-    This is Zwick and Paterson's dynamic program (The memory game, 1993), for four of a rank.
-    Known pairs are taken at once, so all that matters is how many ranks have four cards left or
-    two, and of each, how many have one card known.
+
+def second_flips(position: Position, first_left: int, players: int) -> list[Outlook]:
+    """Value a gamble on an unseen card, and then a pass on a known one, which gives nothing away.
+
+    The position counts the card that is face up, whose rank has `first_left` cards in play.
     """
-    unseen = 4 * fours + 3 * known_fours + 2 * twos + known_twos
-    value = 0.0
-    if known_fours:  # the first flip matches a known card: take the pair, and go again
-        value += 3 * known_fours * (1 + lead(fours, known_fours - 1, twos + 1, known_twos))
-    if known_twos:
-        value += known_twos * (1 + lead(fours, known_fours, twos, known_twos - 1))
-    if fours:  # it is a new rank, and the second flip is a choice
-        value += 4 * fours * max(second_flip(fours - 1, known_fours + 1, twos, known_twos, 4))
-    if twos:
-        value += 2 * twos * max(second_flip(fours, known_fours, twos - 1, known_twos + 1, 2))
-    return value / unseen if unseen else 0
+    cases = []
+    for count, left, matches, after in unseen_cards(position):
+        later = outlook(after, players)
+        if matches:  # the pair is ours if it is of the first card's rank, or else the next player's
+            ours = left - 1 if left == first_left else 0
+            cases += [(ours, scoring(later)), (count - ours, missing(scoring(later)))]
+        else:
+            cases.append((count, missing(later)))
+    can_pass = position[1] + position[3] > 1
+    return [average(cases), missing(outlook(position, players))] if can_pass else [average(cases)]
 
 
-def second_flip(
-    fours: int, known_fours: int, twos: int, known_twos: int, left: int
-) -> tuple[float, float]:
-    """Value a gamble on an unseen card, and a pass on a known one, which shows the rival nothing.
-
-    The counts include the card that is face up, whose rank has `left` cards in play.
-    """
-    unseen = 4 * fours + 3 * known_fours + 2 * twos + known_twos
-    gamble = 0.0
-    # A card of a known rank makes a pair: ours if it matches the first flip, or else the rival's.
-    if known_fours:
-        ours, theirs = (3, 3 * known_fours - 3) if left == 4 else (0, 3 * known_fours)
-        gamble += (ours - theirs) * (1 + lead(fours, known_fours - 1, twos + 1, known_twos))
-    if known_twos:
-        ours, theirs = (1, known_twos - 1) if left == 2 else (0, known_twos)
-        gamble += (ours - theirs) * (1 + lead(fours, known_fours, twos, known_twos - 1))
-    # A card of a new rank is a miss, and the rival moves.
-    if fours:
-        gamble -= 4 * fours * lead(fours - 1, known_fours + 1, twos, known_twos)
-    if twos:
-        gamble -= 2 * twos * lead(fours, known_fours, twos - 1, known_twos + 1)
-    can_pass = known_fours + known_twos > 1
-    return gamble / unseen, -lead(fours, known_fours, twos, known_twos) if can_pass else -math.inf
+def anyone_forgets(view: View) -> bool:
+    """A player who remembers starts on a seen card only to make a pair."""
+    seen: set[str] = set()
+    for (first, a), (second, b) in zip(view.flips[::2], view.flips[1::2]):
+        if first in seen and a.rank != b.rank:
+            return True
+        seen |= {first, second}
+    return view.first in seen
 
 
 def master(rng: random.Random, view: View) -> str:
@@ -175,13 +203,16 @@ def master(rng: random.Random, view: View) -> str:
     rank = seen[view.first].rank
     if rank in known:
         return known[rank][0]
+    # Rivals who forget make poor use of what a gamble shows them. This also means that a pass
+    # always follows a new first card, so every game ends.
+    if anyone_forgets(view) or len(view.scores) > MAX_PLANNED:
+        return rng.choice(unseen)
     left = Counter(card.rank for card in (*cards.DECK, JOKER, JOKER))
     left.subtract(seen[each].rank for each in seen if each not in view.moves and each != view.first)
     sorts = Counter((count, each in known or each == rank) for each, count in left.items())
-    counts = sorts[4, False], sorts[4, True], sorts[2, False], sorts[2, True]
-    gamble, safe = second_flip(*counts, left[rank])
-    first_is_new = [location for location, _ in view.flips].count(view.first) == 1
-    if safe > gamble and first_is_new:  # every miss shows a new card, so every game ends
+    position = sorts[4, False], sorts[4, True], sorts[2, False], sorts[2, True]
+    gamble, *a_pass = second_flips(position, left[rank], len(view.scores))
+    if a_pass and a_pass[0] > gamble:
         return rng.choice(list(known.values()))[0]
     return rng.choice(unseen)
 

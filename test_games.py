@@ -496,8 +496,11 @@ class Bots(unittest.TestCase):
         self.assertEqual(choices(memory.BOTS["master"], after(game, "a1").view(0)), {"a2"})
 
     def test_the_masters_sums(self):
-        self.assertEqual(memory.lead(1, 0, 0, 0), 2)
-        self.assertAlmostEqual(memory.lead(0, 0, 2, 0), 2 / 3 - 4 / 3)  # one flip in three matches
+        self.assertEqual(memory.outlook((1, 0, 0, 0), 2), (2, 0))
+        # With two pairs left, one first turn in three takes both; a miss gives both to the next.
+        self.assertEqual(
+            [round(3 * x, 9) for x in memory.outlook((0, 0, 2, 0), 3)], [1 * 2, 2 * 2, 0]
+        )
 
     def test_the_master_passes_but_every_miss_shows_a_new_card(self):
         rng, passes = random.Random(1), 0
@@ -511,6 +514,11 @@ class Bots(unittest.TestCase):
                     passes += second in seen
                 seen |= {first, second}
         self.assertGreater(passes, 5)
+
+    def test_the_master_stops_passing_once_a_rival_forgets(self):
+        careful = after(memory_in_order(), "a1", "b1", "c1", "a1")
+        self.assertFalse(memory.anyone_forgets(careful.view(0)))
+        self.assertTrue(memory.anyone_forgets(after(careful, "b1", "d1").view(1)))
 
     def test_memory_levels_are_in_order(self):
         for worse, better, games in zip(memory.BOTS, list(memory.BOTS)[1:], (20, 30, 80, 300, 20)):
@@ -533,6 +541,8 @@ class Bots(unittest.TestCase):
         self.assertIn("surrender", choices(expert, raised.view(1)))
         broke = golden_flower_with("2S 4H 7D", HIGH, stacks=(0, 9))
         self.assertEqual(choices(expert, broke.view(0)), {"all-in"})
+        short = golden_flower_with(HIGH, LOW, stacks=(1, 9))
+        self.assertEqual(choices(expert, short.view(0)), {"call"})
         blind = after(golden_flower_with(MIDDLE, LOW, blind=True), "look", "raise")
         self.assertEqual(choices(expert, blind.view(1)), {"look"})
 

@@ -200,7 +200,7 @@ def strength() -> None:
 
     bots = memory.BOTS | cards.make_bots(perfect_recall=perfect_recall)
     pairings = [(f"level{level + 1}", f"level{level}", 4000, 50) for level in range(1, 5)]
-    pairings += [("master", "level5", 4000, 95), ("master", "perfect_recall", 60_000, 64.5)]
+    pairings += [("master", "level5", 20_000, 95), ("master", "perfect_recall", 60_000, 64.5)]
     for name, rival, games, least in pairings:
         wins = contest(memory.KIT, [bots[name], bots[rival]], games).wins
         report(f"Memory {name}, % against {rival}", 100 * wins / games, least)
@@ -214,7 +214,7 @@ def strength() -> None:
     for players, options in ((6, {}), (17, {}), (2, {"blind": True}), (2, {"chips": 5})):
         bots = [kit.bots["expert"], *[kit.bots["steady"]] * (players - 1)]
         expert = contest(kit, bots, 40_000 // players, **options)
-        report(f"  from {players - 1} steady {options or ''}", expert.gain / expert.rounds)
+        report(f"  from {players - 1} steady {options or ''}", expert.gain / expert.rounds, 0)
     report("Golden Flower, antes a hand for the best reply to the expert", best_reply(), most=0.25)
 
 
