@@ -1859,7 +1859,7 @@ def connect(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
 SEED = Option("--seed", None, "replay the games that this number names", (0, 10**20))
 CPU = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
 NAMES = Option("--names", "", "the players' names in seat order, with commas")
-DELAY = Option("--delay", 0.7, "seconds before each computer move; serve's default is 0", (0.0, 60))
+DELAY = Option("--delay", 0.7, "seconds before each computer move", (0.0, 60))
 HUMANS = Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, 100))
 GAMES = Option("--games", 1000, "games to simulate", (1, 10**9))
 LOOKS = (
@@ -1906,7 +1906,7 @@ def make_parser(kit: Kit, modes: Mapping[str, Mode]) -> argparse.ArgumentParser:
     epilog = f"--cpu takes {listing([*bots, 'a Python file that defines choose(view)'])}."
     parser = argparse.ArgumentParser(
         prog=command(),
-        usage=f"%(prog)s [{' | '.join(modes)}] [options]",
+        usage="%(prog)s [mode] [options]",
         description="\n".join(
             [kit.title, *wrap(kit.intro.split("\n")[0], 79), "\nmodes:", *summary]
         ),
@@ -1927,7 +1927,9 @@ def make_parser(kit: Kit, modes: Mapping[str, Mode]) -> argparse.ArgumentParser:
         title = f"for {listing(users[name], 'and')}"
         if title not in groups:
             groups[title] = parser.add_argument_group(title)
-        notes = ["{} to {}".format(*option.limits)] if option.limits and option is not SEED else []
+        notes = (
+            ["{:,} to {:,}".format(*option.limits)] if option.limits and option is not SEED else []
+        )
         notes += [f"default {option.default}"] if option.default else []
         text = f"{option.help} ({', '.join(notes)})" if notes else option.help
         kind: dict[str, Any] = {"metavar": "N"} if option.limits else {}

@@ -556,7 +556,8 @@ def show_view(view: View, names: Names) -> str:
     for seat, name in enumerate(names):
         state = ", out" if seat not in view.playing else ", blind" * (seat in view.blind)
         marker = "► " * (seat == view.seat and bool(view.moves))
-        seats.append(f"{marker}[{seat}] {name} ({cards.counted(view.chips[seat], 'chip')}{state})")
+        chips = view.chips[seat] if len(names) > 6 else cards.counted(view.chips[seat], "chip")
+        seats.append(f"{marker}[{seat}] {name} ({chips}{state})")
     table = f"Pot: {view.pot}   Stake: {view.stake}   Hand {view.hand_number} of {view.hands}"
     return "\n".join([table, " | ".join(seats), show_hand(view)])
 

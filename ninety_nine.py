@@ -31,8 +31,8 @@ def total_after(total: int, move: str) -> int:
     return LIMIT if move == "K" else total + ADDS[move]
 
 
-@functools.lru_cache(maxsize=13**3)  # every hand of three
-def moves_of(*ranks: str) -> tuple[str, ...]:
+@functools.cache
+def moves_of(ranks: frozenset[str]) -> tuple[str, ...]:
     """One move for each rank held, but two for an ace."""
     plain = tuple(rank for rank in cards.RANKS[:-1] if rank in ranks)
     return plain + ACE_MOVES if "A" in ranks else plain
@@ -79,7 +79,7 @@ class NinetyNine:
         self._total = 0
         self._direction = 1
         self._history: tuple[tuple[int, str], ...] = ()
-        self._moves = moves_of(*self._ranks[0])
+        self._moves = moves_of(frozenset(self._ranks[0]))
         self.turn: int | None = 0
         self.winners: tuple[int, ...] = ()
 
@@ -109,7 +109,7 @@ class NinetyNine:
             self.turn = None
         else:
             self.turn = next_seat(seat, self._direction, self._lives)
-            self._moves = moves_of(*self._ranks[self.turn])
+            self._moves = moves_of(frozenset(self._ranks[self.turn]))
         return record(Play, (seat, move, card, total, self._lives[seat]))
 
     def _deal(self, seat: int, size: int) -> None:
@@ -210,22 +210,24 @@ def show_outcome(total: int, moves: Sequence[str]) -> str:
 
 def show_view(view: View, names: Names) -> str:
     way = "forward" if view.direction == 1 else "reversed"
-    after = names[next_seat(view.seat, view.direction, view.lives)]
+    if view.moves:
+        way += f", so {names[next_seat(view.seat, view.direction, view.lives)]} is next"
     players = [
-        name + f" ({lives} lives)" * (lives > 1) for name, lives in zip(names, view.lives) if lives
+        f"{name} ({lives} lives)" if lives > 1 else name
+        for name, lives in zip(names, view.lives)
+        if lives
     ]
     hand = [
-        f"{card} ({show_outcome(view.total, moves_of(card.rank))})"
+        f"{card} ({show_outcome(view.total, ACE_MOVES if card.rank == 'A' else [card.rank])})"
         for card in cards.by_rank(view.hand)
     ]
-    return "\n".join(
-        [
-            f"Total: {view.total}  {cards.bar(view.total / LIMIT)}",
-            f"Direction: {way}" + f", so {after} is next" * bool(view.moves),
-            f"Still in: {', '.join(players)}",
-            cards.HAND + " ".join(hand) if hand else "You are out.",
-        ]
-    )
+    lines = [
+        f"Total: {view.total}  {cards.bar(view.total / LIMIT)}",
+        f"Direction: {way}",
+        f"Still in: {', '.join(players)}",
+        cards.HAND + " ".join(hand) if hand else "You are out.",
+    ]
+    return "\n".join(lines)
 
 
 def show_play(play: Play, names: Names) -> str:

@@ -53,7 +53,7 @@ def ninety_nine_with(*hands, total=0, lives=1):
         game._ranks[seat] = ranks.split()
         game._hands[seat] = [cards.Card(rank, "♠") for rank in ranks.split()]
     game._total = total
-    game._moves = ninety_nine.moves_of(*game._ranks[0])
+    game._moves = ninety_nine.moves_of(frozenset(game._ranks[0]))
     return game
 
 
