@@ -14,8 +14,8 @@ Each section below depends only on those above it:
     Client        `connect`
     Command line  modes, options and exit statuses
 
-Only the names in `__all__` are promised to stay. Modules that a local game does not need are
-imported where they are used, so that it starts quickly.
+Only the names in `__all__` are promised to stay. Modules that are slow to load, or that some
+systems lack, are imported where they are used.
 """
 
 from __future__ import annotations
@@ -23,21 +23,24 @@ from __future__ import annotations
 import argparse
 import contextlib
 import heapq
+import io
 import itertools
 import os
 import random
 import re
+import select
+import selectors
+import shlex
+import shutil
 import signal
+import socket
 import sys
 import time
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TextIO
-
-if TYPE_CHECKING:
-    from socket import socket as Socket
+from typing import Any, NamedTuple, Protocol, TextIO
 
 __all__ = ["DECK", "Card", "IllegalMove", "Kit", "Option", "Question", "main", "parse_hand", "play"]
 
@@ -76,8 +79,9 @@ def quote(text: str) -> str:
 
 def clean_name(text: str, limit: int = MAX_NAME, kind: str = "name") -> str:
     """Keep a name in any script, less whatever could pass for a card, a question or a column."""
-    name = printable(" ".join(text.split())).translate(str.maketrans("♠♥♦♣:|", "♤♡♢♧ /"))
-    name = " ".join(name.lstrip("?= " + JOINERS).split())
+    name = printable(" ".join(text.split())).translate(str.maketrans("♠♥♦♣:：\u3164|", "♤♡♢♧   /"))
+    name = "".join(itertools.dropwhile(lambda char: char in "?？= " or not width(char), name))
+    name = " ".join(name.split())
     if len(name) > limit:
         raise Retry(f"A {kind} can have at most {limit} characters.")
     if "@" in name:
@@ -192,6 +196,15 @@ class BadUsage(Exception):
     """The command line asks for something impossible."""
 
 
+@contextlib.contextmanager
+def from_command_line(label: str = "") -> Iterator[None]:
+    """A flag can't be asked for again, so a refusal of one is a usage error."""
+    try:
+        yield
+    except Retry as reason:
+        raise BadUsage(f"{label}{reason}") from None
+
+
 class Game(Protocol):
     """The rules. They do no I/O."""
 
@@ -263,7 +276,7 @@ class Option(NamedTuple):
             if low <= number <= high:
                 return number
         kind = "a whole number" if whole else "a number"
-        raise Retry(f"{quote(text)} is not {kind} from {low} to {high}.")
+        raise Retry(f"{quote(text)} is not {kind} from {low:g} to {high}.")
 
 
 def require(name: str, value: int, low: int, high: int | None = None) -> None:
@@ -382,7 +395,7 @@ CARD = "(10|[2-9JQKA])([♠♥♦♣])"
 HAND = "Your hand: "
 TO_ASCII = str.maketrans("♠♥♦♣┌┐└┘─│█░►·→", "SHDC++++-|#.>.=")
 ART = "".join(map(chr, TO_ASCII))
-CLEAR_SCREEN, CLEAR_SCROLLBACK, CLEAR_ROW = "\033[H\033[2J", "\033[3J", "\r\033[K"
+CLEAR_SCREEN, CLEAR_ROW = "\033[H\033[2J", "\r\033[K"
 ENTER_FULL_SCREEN, LEAVE_FULL_SCREEN = "\033[?1049h", "\033[?1049l"
 
 
@@ -394,7 +407,7 @@ def wrap(line: str, columns: int) -> list[str]:
         rf" *[^ ]{{1,{max(columns // 2 - 6, 4)}}}(?: \(?\d{{1,3}}\)?,?(?!\w))?", line
     ):
         if rows[-1] and width(rows[-1] + word) > columns:
-            rows.append("  " + word.lstrip())
+            rows.append(("    " if line.startswith("  ") else "  ") + word.lstrip())
         else:
             rows[-1] += word
     return rows
@@ -433,8 +446,8 @@ def in_words(line: str) -> str:
     line = re.sub(r"→ ([-0-9/]+)", lambda totals: "makes " + totals[1].replace("/", " or "), line)
     line = re.sub(f"(?<=[♠♥♦♣)]) +(?={CARD})", ", ", line)
     line = re.sub(CARD, lambda card: f"{RANK_WORDS[card[1]]} of {SUITS[card[2]]}", line)
-    line = re.sub("^== (.*) ==$", r"\1.", line).replace(" | ", "; ").replace("► ", "to play, ")
-    return " ".join(re.sub("[█░]", "", line).split())
+    line = re.sub("^== (.*) ==$", r"\1.", line).replace(" | ", "; ")
+    return re.sub("  +", ", ", re.sub("[█░►]", "", line).strip())
 
 
 def pack(lines: Iterable[str], longest: int) -> list[str]:
@@ -455,8 +468,6 @@ def can_encode(text: str, encoding: str) -> bool:
 
 def open_input() -> TextIO:
     """Read standard input in whatever encoding its byte-order mark declares."""
-    import io
-
     # Not sys.stdin: Python aborts at exit if another thread is waiting on that.
     raw = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
     if not (start := raw.peek(2)[:2]):
@@ -487,18 +498,18 @@ class Terminal:
         self.colour = self.redraws and not os.environ.get("NO_COLOR")
         self.unread: deque[str] = deque(maxlen=200)  # lines since the last answer
         self.unread_rows = 0
-        self.drawn_hand = ""
+        self.drawn_hand = self.question = ""
+        self.fills_screen = False
         self.stdin: TextIO | None = None
         self.typed_so_far: Callable[[], str] | None = None
         if self.interactive and self.visible:
+            handle_signal("SIGCONT", self.resume)
             with contextlib.suppress(ImportError):
                 import readline  # importing it gives input() line editing
 
                 self.typed_so_far = readline.get_line_buffer
 
     def size(self) -> os.terminal_size:
-        import shutil
-
         return shutil.get_terminal_size()
 
     def render(self, line: str, art: bool = False) -> list[str]:
@@ -545,19 +556,25 @@ class Terminal:
         self.write("\n".join(rows) + "\n")
 
     def show_question(self, line: str) -> None:
-        """Show a question. If what came since the last answer scrolled away, set it tighter."""
+        """Show a question. If what came since the last turn scrolled away, set it tighter."""
         self.say(line)
+        self.question = line
         columns, height = self.size()
-        if not (self.redraws and self.interactive) or self.unread_rows < height:
+        scrolled = self.redraws and self.interactive and self.unread_rows >= height
+        if not scrolled or line.endswith(AGAIN.text):
             return
-        # Of a hand that was shown twice, the later is enough.
-        lines = [*self.unread]
-        lines = [x for at, x in enumerate(lines) if not (x[:11] == HAND and x in lines[at + 1 :])]
-        for art, longest in ((True, columns), (False, columns), (False, columns * height)):
+        lines = list(self.unread)
+        if lines.count(self.drawn_hand) > 1:  # at the deal, and again at the turn
+            lines.remove(self.drawn_hand)
+        for art, longest in ((True, 0), (False, 0), (False, columns), (False, columns * height)):
             rows = [row for each in pack(lines, longest) for row in self.render(each, art)]
             if len(rows) < height:
                 self.write(CLEAR_SCREEN + "\n".join(rows) + "\n")
                 return
+
+    def show_prompt(self) -> None:
+        typed = self.typed_so_far() if self.typed_so_far else ""
+        self.write("> " + ("" if typed.endswith("\n") else typed))  # libedit keeps the last line
 
     def take_back(self) -> None:
         """Erase the last line that was said."""
@@ -568,7 +585,7 @@ class Terminal:
     def mark_read(self) -> None:
         self.unread.clear()
         self.unread_rows = 0
-        self.drawn_hand = ""
+        self.drawn_hand = self.question = ""
 
     def read(self, prompt: str = "> ") -> str:
         """Return the next line, or raise Quit. Of a huge line, only the start is kept."""
@@ -615,15 +632,16 @@ class Terminal:
         if self.interactive and self.visible:
             time.sleep(seconds)
 
-    def clear(self) -> None:
-        """Hide what is on the screen and, where the terminal allows, in its scrollback."""
-        self.write(CLEAR_SCREEN + CLEAR_SCROLLBACK if self.redraws else "\n" * self.size().lines)
-        self.mark_read()
+    def drop_typing(self) -> None:
+        """Forget keys that were pressed before there was a question for them."""
+        if sys.platform != "win32":
+            import termios
 
-    def repaint(self, text: str) -> None:
-        self.write(CLEAR_SCREEN)
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+    def clear(self) -> None:
+        self.write(CLEAR_SCREEN if self.redraws else "\n" * self.size().lines)
         self.mark_read()
-        self.say(text)
 
     @contextlib.contextmanager
     def full_screen(self) -> Iterator[None]:
@@ -632,16 +650,26 @@ class Terminal:
         def suspend(*_: object) -> None:  # Ctrl-Z
             self.write(LEAVE_FULL_SCREEN)
             signal.raise_signal(signal.SIGSTOP)
-            self.write(ENTER_FULL_SCREEN)
-            self.repaint("\n".join(self.unread))
 
+        self.fills_screen = True
         handler = handle_signal("SIGTSTP", suspend)
         try:
-            self.write(ENTER_FULL_SCREEN)
+            self.write(ENTER_FULL_SCREEN + CLEAR_SCREEN)
             yield
         finally:
+            self.fills_screen = False
             handle_signal("SIGTSTP", handler)
             self.write(LEAVE_FULL_SCREEN)
+
+    def resume(self, *_: object) -> None:
+        """Show where things stand after Ctrl-Z and `fg`."""
+        if self.fills_screen:
+            rows = [row for line in self.unread for row in self.render(line, art=True)]
+            self.write(ENTER_FULL_SCREEN + CLEAR_SCREEN + "\n".join(rows) + "\n")
+        elif self.question:
+            self.write("\n".join(self.render(self.question)) + "\n")
+        if self.question:
+            self.show_prompt()
 
 
 def handle_signal(name: str, handler: Any) -> Any:
@@ -650,6 +678,9 @@ def handle_signal(name: str, handler: Any) -> Any:
 
 
 # ---- Local play --------------------------------------------------------------------------------
+
+
+HURRY = 0.7  # once all the people are out, each pause is this share of the last
 
 
 def new_seed(rng: random.Random) -> int:
@@ -724,10 +755,8 @@ def seat_bots(kit: Kit, args: argparse.Namespace, people: int) -> list[tuple[str
     names = cpu_names(kit, args)
     bots = {name: find_bot(kit, name) for name in dict.fromkeys(names)}
     if len(names) > 1 and "players" not in args.given:
-        try:
+        with from_command_line("--cpu names too many players: "):
             args.players = kit.options[0].read(str(people + len(names)))
-        except Retry as reason:
-            raise BadUsage(f"--cpu names too many players: {reason}") from None
     seats = args.players - people
     if seats < 0:
         raise BadUsage(f"--humans must be from 0 to {args.players}; --players adds seats")
@@ -739,10 +768,8 @@ def seat_bots(kit: Kit, args: argparse.Namespace, people: int) -> list[tuple[str
 
 
 def given_names(args: argparse.Namespace) -> list[str]:
-    try:
+    with from_command_line("--names: "):
         return [clean_name(name) for name in re.split("[,，、]", args.names)] if args.names else []
-    except Retry as reason:
-        raise BadUsage(f"--names: {reason}") from None
 
 
 def seat_names(args: argparse.Namespace) -> list[str]:
@@ -756,12 +783,17 @@ def seat_names(args: argparse.Namespace) -> list[str]:
     return names
 
 
+def all_out(kit: Kit, game: Game, people: Sequence[int]) -> bool:
+    return bool(people) and all(kit.is_out(game.view(seat)) for seat in people)
+
+
+def table_delay(delay: float, players: int) -> float:
+    """Shorten a delay so that a round of a big table takes no longer than one of six."""
+    return delay * min(6 / players, 1)
+
+
 def turn_heading(name: str) -> str:
     return "\n== Your turn ==" if name == YOU else f"\n== Your turn, {name} =="
-
-
-def wait_for_enter(text: str) -> Question:
-    return Question(text, lambda typed: typed)
 
 
 class Match(NamedTuple):
@@ -795,7 +827,7 @@ def host(match: Match, terminal: Terminal) -> None:
         nonlocal last_to_move
         if hot_seat and view.seat != last_to_move:
             handover = f"Pass the keyboard to {names[view.seat]}, then press Enter."
-            terminal.ask(kit, wait_for_enter(handover))
+            terminal.ask(kit, Question(handover, str))
             terminal.clear()
             for text in unseen[view.seat]:
                 terminal.say(text)
@@ -810,10 +842,7 @@ def host(match: Match, terminal: Terminal) -> None:
     def computer(view: Any) -> str:
         seat: int = view.seat
         nonlocal last_to_move, delay
-        if people and all(kit.is_out(game.view(each)) for each in people):
-            delay *= 0.7
-        else:
-            delay = match.delay
+        delay = delay * HURRY if all_out(kit, game, people) else match.delay
         terminal.pause(delay)
         last_to_move = seat
         return match.computers[seat - match.people](view)
@@ -829,10 +858,16 @@ def host(match: Match, terminal: Terminal) -> None:
             story.append(text)
         show_deal()
 
-    if match.first:
-        terminal.say(f"== {kit.title} ==\n{show_help(kit, hints='expert' in kit.bots)}")
-    show_deal()
-    play(game, [person] * match.people + [computer] * len(match.computers), watch)
+    hidden = hot_seat and terminal.redraws  # so that no hand is left in the scrollback
+    with terminal.full_screen() if hidden else contextlib.nullcontext():
+        if match.first:
+            terminal.say(f"== {kit.title} ==\n{show_help(kit, hints='expert' in kit.bots)}")
+            terminal.mark_read()
+        show_deal()
+        play(game, [person] * match.people + [computer] * len(match.computers), watch)
+    if hidden:
+        ending = min(unseen, key=len)
+        terminal.say("\n".join(ending))
 
 
 def play_matches(
@@ -843,8 +878,7 @@ def play_matches(
     names = seat_names(args)
     wins = [0] * args.players
     seed = first_seed(args)
-    # Unless told otherwise, a round of a big table takes no longer than one of six players.
-    delay = args.delay if "delay" in args.given else args.delay * min(6 / args.players, 1)
+    delay = args.delay if "delay" in args.given else table_delay(args.delay, args.players)
     while True:
         game = new_game(kit, args, seed)
         computers = [bot(stream(seed, seat)) for seat, (_, bot) in enumerate(bots, args.humans)]
@@ -960,8 +994,10 @@ MAX_UNASKED = 100  # lines a second that answer no question
 SPARE_FILES = 16  # descriptors kept for the server's own use
 LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset it away
 
-QUESTION, BYE, SEAT_CODE = "? ", "Bye: ", "Seat code: "
+# What `connect` looks for in a server's lines, along with SURE, AGAIN and HAND.
+QUESTION, BYE, SEAT_CODE, BEGINS = "? ", "Bye: ", "Seat code: ", "The game begins: "
 THANKS = "Thanks for playing."  # starts the reason of every Bye that is no error
+NO_SEAT = "No seat has that code. It is mistyped, or the seat was given up."
 
 
 def show_address(host: str, port: int) -> str:
@@ -970,17 +1006,13 @@ def show_address(host: str, port: int) -> str:
 
 def explain(error: Exception) -> str:
     """Say why an address could not be used. A malformed name raises UnicodeError."""
-    import socket
-
     if isinstance(error, (socket.gaierror, UnicodeError)):
         return "that name does not resolve"
     return str(getattr(error, "strerror", None) or error).lower()
 
 
-def tune(sock: Socket) -> None:
+def tune(sock: socket.socket) -> None:
     """Send short lines at once, and notice in two minutes a peer that has silently gone."""
-    import socket
-
     with contextlib.suppress(OSError, AttributeError):  # not every system has the last three
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -988,9 +1020,7 @@ def tune(sock: Socket) -> None:
             sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
-def listen(host: str, port: int) -> Socket:
-    import socket
-
+def listen(host: str, port: int) -> socket.socket:
     try:
         found = socket.getaddrinfo(host or None, port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE)
         family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
@@ -1070,13 +1100,13 @@ def ignore(*_: object) -> None:
 class Connection:
     """One client's socket, as lines. Sending only queues, so it never blocks and never fails."""
 
-    def __init__(self, hub: Hub, sock: Socket) -> None:
+    def __init__(self, hub: Hub, sock: socket.socket) -> None:
         self.hub = hub
         self.sock = sock
         self.on_line: Callable[[str], None] = ignore
         self.on_lost: Callable[[], None] = ignore
         self.inbox = b""
-        self.outbox = b""
+        self.outbox = bytearray()
         self.stuck = False  # waiting until the socket takes more
         self.asked = False
         self.unasked = 0
@@ -1123,7 +1153,7 @@ class Connection:
 
     def receive(self) -> None:
         try:
-            data = self.sock.recv(4096)
+            data = self.sock.recv(65536)
         except BlockingIOError:
             return
         except OSError:
@@ -1146,12 +1176,9 @@ class Connection:
             self.on_line(line.removesuffix(b"\r").decode(errors="replace"))
 
     def flush(self) -> None:
-        import selectors
-        import socket
-
         try:
             with contextlib.suppress(BlockingIOError):
-                self.outbox = self.outbox[self.sock.send(self.outbox) :]
+                del self.outbox[: self.sock.send(self.outbox)]
             if not self.outbox and self not in self.hub.clients:
                 self.sock.shutdown(socket.SHUT_WR)
         except OSError:
@@ -1168,11 +1195,8 @@ class Connection:
 class Hub:
     """Every socket, served by one thread: `selectors` is far lighter than threads or asyncio."""
 
-    def __init__(self, listener: Socket, limit: int, welcome: Callable[[Connection], None]) -> None:
-        import selectors
-
+    def __init__(self, listener: socket.socket, welcome: Callable[[Connection], None]) -> None:
         self.listener = listener
-        self.limit = limit
         self.welcome = welcome
         self.selector = selectors.DefaultSelector()
         self.alarms = Alarms()
@@ -1180,8 +1204,6 @@ class Hub:
         self.unsent: set[Connection] = set()
 
     def open_door(self) -> None:
-        import selectors
-
         self.selector.register(self.listener, selectors.EVENT_READ)
 
     def run(self) -> None:
@@ -1205,8 +1227,6 @@ class Hub:
             self.unsent.pop().flush()
 
     def accept(self) -> None:
-        import selectors
-
         for _ in range(64):  # then those already here get a turn
             try:
                 sock, _ = self.listener.accept()
@@ -1221,10 +1241,7 @@ class Hub:
             connection = Connection(self, sock)
             self.selector.register(sock, selectors.EVENT_READ, connection)
             self.clients.add(connection)
-            if len(self.clients) > self.limit:
-                connection.bye(f"The server is full ({self.limit:,} clients). Try again later.")
-            else:
-                self.welcome(connection)
+            self.welcome(connection)
 
 
 # ---- Server ------------------------------------------------------------------------------------
@@ -1232,16 +1249,17 @@ class Hub:
 MAX_ROOM = 40
 JOIN_SECONDS = 20  # to send the first line
 HOLD_SECONDS = 300  # for which a table waits when all of its players have dropped
-MAX_HELD = 20_000  # such tables; beyond this the oldest goes, so they can't fill the memory
-MIN_DELAY = 0.002  # before a computer moves, or a big table could outrun its readers
+MAX_HELD = 20_000  # such tables; beyond this nobody may join, so they can't fill the memory
+MIN_DELAY = 0.002  # before any automatic move, or a table could outrun its readers
 AWAY_AFTER = 2  # time-outs in a row
+# The server does the pacing: a client that lagged behind would answer questions it hadn't shown.
+PACE = Option("--delay", 0.7, "seconds before each computer move", (0.0, 3))
+FULL = "The server is full. Try again later."
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 
 
 def log(text: str) -> None:
     """Write to the log, unless nobody is reading it: that must never hold up the tables."""
-    import select
-
     with contextlib.suppress(OSError):
         if os.name == "nt" or select.select([], [sys.stdout], [], 0)[1]:
             line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n"
@@ -1260,7 +1278,12 @@ class Guest:
         self.seat = 0
         self.connection: Connection | None = connection
         self.question: Question | None = None
-        self.timeouts = 0
+        self.timeouts = 0  # in a row
+        self.delay = 0.0  # the pace that they asked for
+
+    @property
+    def is_away(self) -> bool:
+        return self.timeouts >= AWAY_AFTER
 
     def tell(self, text: str) -> None:
         if self.connection and text:
@@ -1280,7 +1303,9 @@ class Table:
         self.wins = [0] * server.args.players
         self.game: Game | None = None
         self.seed: str | None = None
+        self.between_matches = False  # while the guests are asked whether to play again
         self.computers: dict[int, Player] = {}
+        self.delay = 0.0  # before the latest computer move
         self.next_action: Callable[[], None] = ignore
         self.paused_with = 0.0  # the seconds that were left on the alarm
 
@@ -1319,7 +1344,8 @@ class Table:
         self.guests.append(guest)
         self.server.guests[guest.code] = guest
         self.attach(guest, connection)
-        guest.tell(f"== {self.kit.title} ==\n{show_help(self.kit)}\nWelcome, {name}.")
+        guest.tell(f"== {self.kit.title} ==\n{show_help(self.kit)}")
+        guest.tell(f"Welcome, {name}. If you drop, this secret code gets your seat back.")
         connection.send(SEAT_CODE + guest.code)
         self.announce(f"{name} joined.", but=guest)
         if len(self.guests) < self.server.people:
@@ -1341,7 +1367,7 @@ class Table:
             guest.connection.bye("Your seat was taken over from another connection.")
         self.attach(guest, connection)
         if self in self.server.held:
-            del self.server.held[self]
+            self.server.held.remove(self)
             self.after(self.paused_with, self.next_action)
         self.come_back(guest)
         if self.game:
@@ -1372,10 +1398,10 @@ class Table:
         else:
             name = self.names[guest.seat] = cpu_name(guest.seat)
             self.wins[guest.seat] = 0
-            self.announce(
-                f"{guest.name} quit." + f" A computer, {name}, takes the seat." * bool(self.guests)
-            )
-            if guest.question and not self.game.winners:
+            went = "left" if self.between_matches else "quit"
+            heir = f" A computer, {name}, takes the seat." if self.guests else ""
+            self.announce(f"{guest.name} {went}.{heir}")
+            if guest.question and not self.between_matches:
                 self.after(0, self.step)
         self.carry_on()
 
@@ -1387,29 +1413,25 @@ class Table:
 
     def carry_on(self) -> None:
         """After a change of company: close, pause or play again, whichever is now called for."""
-        between_matches = self.game is not None and self.next_action == self.time_out_again
         if not any(guest.connection for guest in self.guests):
-            if self.guests and not between_matches:
+            if self.guests and not self.between_matches:
                 self.pause()
             else:
                 self.close()
-        elif between_matches and not any(guest.question for guest in self.guests):
+        elif self.between_matches and not any(guest.question for guest in self.guests):
             self.begin()
 
     def pause(self) -> None:
-        held, alarms = self.server.held, self.server.hub.alarms
-        self.paused_with = alarms.left(self)
-        alarms.set(self, HOLD_SECONDS, self.close)
-        held[self] = None
-        if len(held) > MAX_HELD:
-            next(iter(held)).close()
+        self.paused_with = self.server.hub.alarms.left(self)
+        self.server.hub.alarms.set(self, HOLD_SECONDS, self.close)
+        self.server.held.add(self)
 
     def close(self, reason: str = THANKS) -> None:
         for guest in self.guests[:]:
             self.dismiss(guest, reason)
         self.server.hub.alarms.cancel(self)
         self.next_action = ignore  # with no cycle left, the table is freed at once
-        self.server.held.pop(self, None)
+        self.server.held.discard(self)
         if self.server.waiting.get(self.room) is self:
             del self.server.waiting[self.room]
         self.log("closed.")
@@ -1419,16 +1441,24 @@ class Table:
     def begin(self) -> None:
         self.seed = self.server.next_seed()
         self.game = new_game(self.kit, self.server.args, self.seed)
-        self.computers = {}
-        self.tell(f"The game begins: {listing(self.names, 'and')}.")
+        self.computers, self.between_matches = {}, False
+        self.tell(f"{BEGINS}{listing(self.names, 'and')}.")
         self.next_turn(self.game)
 
     def next_turn(self, game: Game) -> None:
-        for guest in self.guests:
-            guest.tell(self.kit.show_deal(game.view(guest.seat)))
+        for each in self.guests:
+            each.tell(self.kit.show_deal(game.view(each.seat)))
         # Never at once: lines that were sent before the next question must not answer it.
-        by_computer = game.turn is not None and self.guest_at(game.turn) is None
-        self.after(max(self.server.args.delay, MIN_DELAY) if by_computer else 0, self.step)
+        guest = None if game.turn is None else self.guest_at(game.turn)
+        if guest or game.turn is None:
+            self.after(MIN_DELAY if guest and guest.is_away else 0, self.step)
+            return
+        if all_out(self.kit, game, [each.seat for each in self.guests]):
+            self.delay *= HURRY
+        else:
+            wanted = table_delay(max(each.delay for each in self.guests), len(self.names))
+            self.delay = max(wanted, self.server.args.delay)
+        self.after(max(self.delay, MIN_DELAY), self.step)
 
     def guest_at(self, seat: int) -> Guest | None:
         return next((guest for guest in self.guests if guest.seat == seat), None)
@@ -1444,7 +1474,7 @@ class Table:
             if seat not in self.computers:
                 self.computers[seat] = self.server.bots[seat](stream(self.seed, seat))
             self.move(self.computers[seat](view))
-        elif guest.timeouts >= AWAY_AFTER:
+        elif guest.is_away:
             self.move(self.kit.fallback(view))
         else:
             guest.question = self.kit.ask(view, self.names)
@@ -1463,7 +1493,7 @@ class Table:
         guest.question = None
         guest.timeouts += 1
         self.tell(f"{guest.name} ran out of time.")
-        if guest.timeouts == AWAY_AFTER:
+        if guest.is_away:
             self.announce(f"{guest.name} is away, and their turns are now played at once.")
             guest.tell("Press Enter to come back.")
         self.move(self.kit.fallback(self.game.view(guest.seat)))
@@ -1473,6 +1503,7 @@ class Table:
             self.wins[seat] += 1
         self.tell(f"{show_winners(winners, self.names)}\n{show_tally(self.wins, self.names)}")
         self.log(f"won by {listing([self.names[seat] for seat in winners], 'and')}.")
+        self.between_matches = True
         self.after(self.server.args.timeout, self.time_out_again)
         for guest in self.guests:
             guest.question = AGAIN
@@ -1504,10 +1535,13 @@ class Table:
             guest.tell(self.status())
 
     def hear(self, guest: Guest, line: str) -> None:
-        was_away = guest.timeouts >= AWAY_AFTER
+        was_away = guest.is_away
         if was_away:
             self.come_back(guest)
         try:
+            if line.startswith("delay "):
+                guest.delay = PACE.read(line.removeprefix("delay "))
+                return
             answer = respond(self.kit, guest.question or Question("", self.out_of_turn), line)
         except Quit:
             self.leave(guest)
@@ -1520,13 +1554,13 @@ class Table:
         if isinstance(answer, Question):
             guest.question = answer
             self.prompt(guest)
-        elif guest.question is not AGAIN:
-            guest.question, guest.timeouts = None, 0
+            return
+        guest.question, guest.timeouts = None, 0
+        if not self.between_matches:
             self.move(answer)
         elif answer == "no":
             self.leave(guest)
         else:
-            guest.question = None
             self.tell(f"{guest.name} will play again.")
             self.prompt(guest)
             self.carry_on()
@@ -1555,11 +1589,12 @@ class Server:
         self.bots = [stand_in] * self.people + [bot for _, bot in seat_bots(kit, args, self.people)]
         self.guests: dict[str, Guest] = {}  # by seat code
         self.waiting: dict[str, Table] = {}  # by room
-        self.held: dict[Table, None] = {}  # paused, the oldest first
+        self.held: set[Table] = set()  # paused, with every guest dropped
         self.table_numbers = itertools.count(1)
         self.match_numbers = itertools.count()
         listener = listen(args.host, args.port)
-        self.hub = Hub(listener, room_for_clients(args.max_clients), self.welcome)
+        self.limit = room_for_clients(args.max_clients)
+        self.hub = Hub(listener, self.welcome)
 
     def next_seed(self) -> str | None:
         """Return None, which stands for the system's randomness, unless --seed was given."""
@@ -1571,20 +1606,25 @@ class Server:
             too_slow = f"No join or rejoin came within {JOIN_SECONDS} seconds."
             self.hub.alarms.set(connection, JOIN_SECONDS - 1, partial(connection.bye, too_slow))
 
-        self.hub.alarms.set(connection, 1, explain_joining)
-        connection.on_line = partial(self.hear_first, connection)
+        full = len(self.hub.clients) > self.limit or len(self.held) >= MAX_HELD
+        if full:  # but those who have a seat get a moment to say so
+            self.hub.alarms.set(connection, 0.5, partial(connection.bye, FULL))
+        else:
+            self.hub.alarms.set(connection, 1, explain_joining)
+        connection.on_line = partial(self.hear_first, connection, full)
 
-    def hear_first(self, connection: Connection, line: str) -> None:
+    def hear_first(self, connection: Connection, full: bool, line: str) -> None:
         word, rest = [*line.split(None, 1), "", ""][:2]
         try:
-            if tidy(word) == "join":
-                self.join(connection, rest)
-            elif tidy(word) == "rejoin":
+            if tidy(word) == "rejoin":
                 self.rejoin(connection, tidy(rest))
-            elif tidy(line) in QUIT_WORDS:
-                connection.bye(THANKS)
+            elif full or tidy(line) in QUIT_WORDS:
+                connection.bye(FULL if full else THANKS)
+            elif tidy(word) == "join":
+                self.join(connection, rest)
             else:
-                connection.tell(self.kit.rules if tidy(line) == "rules" else HOW_TO_JOIN)
+                about = {"help": show_help(self.kit), "rules": self.kit.rules}.get(tidy(line), "")
+                connection.tell(f"{about}\n{HOW_TO_JOIN}".lstrip())
         except Retry as reason:
             connection.bye(str(reason))
 
@@ -1599,7 +1639,7 @@ class Server:
 
     def rejoin(self, connection: Connection, code: str) -> None:
         if code not in self.guests:
-            raise Retry("No seat has that code. It is mistyped, or the seat was given up.")
+            raise Retry(NO_SEAT)
         guest = self.guests[code]
         self.hub.alarms.cancel(connection)
         guest.table.guard(guest.table.rejoin, guest, connection)
@@ -1607,8 +1647,6 @@ class Server:
 
 def command() -> str:
     """Return the command that started this program, as its user typed it."""
-    import shlex
-
     script = os.environ.get("CARDS_COMMAND") or sys.argv[0]  # memory.sh passes on its own name
     if script.endswith(".py"):
         python = os.path.basename(sys.executable)
@@ -1619,14 +1657,10 @@ def command() -> str:
 
 
 def connect_command(host: str, port: int) -> str:
-    import shlex
-
     return f"{command()} connect {shlex.quote(printable(show_address(host, port)))}"
 
 
 def invitation(host: str, port: int) -> str:
-    import socket
-
     everywhere = host in ("0.0.0.0", "::")
     text = f"Friends run: {connect_command(socket.gethostname() if everywhere else host, port)}"
     if host.startswith("127.") or host == "::1":
@@ -1639,12 +1673,13 @@ def serve(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
     import secrets  # noqa: F401
     import traceback  # noqa: F401
 
-    hub = Server(kit, args).hub
+    server = Server(kit, args)
+    hub = server.hub
     host, port = hub.listener.getsockname()[:2]
     handle_signal("SIGTERM", lambda *_: sys.exit(0))
     try:
         terminal.write(f"Listening on {show_address(host, port)}\n{invitation(host, port)}\n")
-        log(f"Up to {counted(hub.limit, 'client')}. Ctrl-C stops the server.")
+        log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
         hub.run()
     finally:
         for connection in list(hub.clients):
@@ -1657,7 +1692,6 @@ def serve(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
 
 CONNECT_SECONDS = 10  # for a server to answer at all
 RECONNECT_SECONDS = 15
-MAX_PAUSES = 8  # between two questions, since the server's clock runs meanwhile
 
 
 def read_address(text: str, default_port: int) -> tuple[str, int]:
@@ -1667,10 +1701,8 @@ def read_address(text: str, default_port: int) -> tuple[str, int]:
     host, port = found.groups() if found else (text, None)
     if host.isdigit():
         raise BadUsage(f"{quote(host)} is not a host; for a port on this computer, write :{host}")
-    try:
+    with from_command_line("the port "):
         number = default_port if port is None else Option("", 0, "", (1, 65535)).read(port)
-    except Retry as reason:
-        raise BadUsage(f"the port {reason}") from None
     return host or "127.0.0.1", int(number)
 
 
@@ -1686,24 +1718,25 @@ class Client:
         self.terminal = terminal
         self.address = address
         self.delay = delay
-        self.sock: Socket | None = None
+        self.sock: socket.socket | None = None
         self.code = ""
         self.question = ""
         self.asked = threading.Event()
-        self.pauses = 0
+        self.has_seat = False  # for good: one who drops before the game begins loses the place
         self.leaving = False
         # With line editing, news can go above a half-typed line, which is then drawn again.
         self.typed_so_far = terminal.typed_so_far if terminal.redraws else None
+        self.drawing = threading.Lock()  # held while either thread writes a prompt
         self.typist = threading.Thread(target=self.type_lines, daemon=True)
 
     def lines(self, greeting: str) -> Iterator[str]:
         """Connect, and yield lines until the connection ends. Raises OSError if none came."""
-        import socket
-
         heard = False
         with socket.create_connection(self.address, CONNECT_SECONDS) as sock:
             tune(sock)
-            sock.sendall(f"{greeting}\n".encode())
+            watching = self.terminal.interactive and self.terminal.visible
+            pace = f"delay {self.delay}\n" if self.delay and watching else ""
+            sock.sendall(f"{greeting}\n{pace}".encode())
             with sock.makefile("rb") as incoming, contextlib.suppress(OSError):
                 while line := incoming.readline(MAX_QUEUED):
                     if not heard:
@@ -1736,10 +1769,16 @@ class Client:
             sys.exit(f"The server at {place} went away.")
 
     def way_back(self) -> str:
-        return f"To try again: {connect_command(*self.address)} --rejoin {self.code}"
+        return f"To come back: {connect_command(*self.address)} --rejoin {self.code}"
 
     def run(self, greeting: str) -> None:
         for line in self.session(greeting):
+            if line == BYE + NO_SEAT and not self.has_seat:
+                self.code = ""
+                self.run(greeting)  # the place was only in the queue, so queue again
+            if line.startswith(BEGINS):
+                self.has_seat = True
+                self.terminal.mark_read()
             if SEAT_CODE in line and not self.code:
                 self.code = line.partition(SEAT_CODE)[2].strip()
             self.show(line)
@@ -1754,35 +1793,39 @@ class Client:
         if line.startswith(QUESTION + SURE) and not terminal.interactive:
             self.send("yes")
             return
-        if line.startswith("CPU ") and self.pauses < MAX_PAUSES:
-            self.pauses += 1
-            terminal.pause(self.delay)
-        if self.typed_so_far:
-            terminal.write(CLEAR_ROW)
-            if terminal.unread and re.fullmatch(r"Waiting for .*\.\.\.", terminal.unread[-1]):
-                terminal.take_back()  # it is out of date
+        with self.drawing:
+            if self.typed_so_far:
+                terminal.write(CLEAR_ROW)
+                if terminal.unread and re.fullmatch(r"Waiting for .*\.\.\.", terminal.unread[-1]):
+                    terminal.take_back()  # it is out of date
+            if is_question:
+                terminal.show_question(line)
+            else:
+                terminal.say(line)
+            if self.typed_so_far or (is_question and terminal.interactive):
+                terminal.show_prompt()
         if is_question:
-            terminal.show_question(line)
-            self.question, self.pauses = line, 0
+            self.question = line
             self.asked.set()
-        else:
-            terminal.say(line)
-        if self.typed_so_far:
-            typed = self.typed_so_far()  # some versions keep the last whole line here
-            terminal.write("> " + ("" if typed.endswith("\n") else typed))
-        elif is_question and terminal.interactive:
-            terminal.write("> ")
 
     def send(self, line: str) -> None:
         with contextlib.suppress(OSError):  # after a reconnection the question comes again
             if self.sock:
                 self.sock.sendall(f"{line}\n".encode(errors="replace"))
 
+    def edit_line(self) -> str:
+        import readline
+
+        if hasattr(readline, "set_pre_input_hook"):  # it is called once the prompt is drawn
+            readline.set_pre_input_hook(self.drawing.release)
+            self.drawing.acquire()
+        # \001 and \002 tell readline that what is between them takes up no room.
+        return self.terminal.read(f"\001{CLEAR_ROW}\002> ")
+
     def next_line(self) -> str:
         terminal = self.terminal
         if terminal.interactive:
-            # \001 and \002 tell readline that what is between them takes up no room.
-            line = terminal.read(f"\001{CLEAR_ROW}\002> " if self.typed_so_far else "")
+            line = self.edit_line() if self.typed_so_far else terminal.read("")
             terminal.mark_read()
             return line
         self.asked.wait()
@@ -1793,8 +1836,6 @@ class Client:
         return line
 
     def type_lines(self) -> None:
-        import socket
-
         with contextlib.suppress(Quit, OSError):
             while not self.leaving and tidy(line := self.next_line()) not in QUIT_WORDS:
                 if len(line.encode(errors="replace")) <= MAX_LINE:
@@ -1833,14 +1874,12 @@ def connect(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
         raise BadUsage("connect takes one address, as HOST or HOST:PORT")
     if args.rejoin is not None and args.given & {"name", "room"}:
         raise BadUsage("--name and --room do nothing with --rejoin")
-    try:
+    with from_command_line():
         name, room = clean_name(args.name), clean_name(args.room, MAX_ROOM, "room")
-    except Retry as reason:
-        raise BadUsage(str(reason)) from None
     client = Client(terminal, read_address("".join(args.operands), kit.port), args.delay)
     greeting = f"join {name} @{room}" if room else f"join {name}"
     if args.rejoin is not None:
-        client.code = printable(tidy(args.rejoin))
+        client.code, client.has_seat = printable(tidy(args.rejoin)), True
         greeting = f"rejoin {client.code}"
     try:
         with keyboard_restored(terminal):
@@ -1849,8 +1888,8 @@ def connect(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
             finally:
                 client.leaving = True
     except KeyboardInterrupt:
-        if client.code:
-            terminal.write(f"\nIf the game has begun, your seat is kept. {client.way_back()}\n")
+        if client.has_seat:
+            terminal.write(f"\nYour seat is kept. {client.way_back()}\n")
         raise
 
 
@@ -1859,8 +1898,7 @@ def connect(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
 SEED = Option("--seed", None, "replay the games that this number names", (0, 10**20))
 CPU = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
 NAMES = Option("--names", "", "the players' names in seat order, with commas")
-DELAY = Option("--delay", 0.7, "seconds before each computer move", (0.0, 60))
-HUMANS = Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, 100))
+DELAY = PACE._replace(limits=(0.0, 60))
 GAMES = Option("--games", 1000, "games to simulate", (1, 10**9))
 LOOKS = (
     Option("--ascii", False, "draw with ASCII characters only"),
@@ -1876,25 +1914,31 @@ class Mode(NamedTuple):
 
 
 def usual_modes(kit: Kit) -> dict[str, Mode]:
+    seats = (kit.options[0].limits or (2, 100))[1]
+    humans = Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats))
     serving = (
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
-        Option("--cpus", 0, "seats of each table that computers fill", (0, 99)),
+        Option("--cpus", 0, "seats of each table that computers fill", (0, seats - 1)),
         Option("--timeout", 60, "seconds to answer a question", (0.01, 86400)),
         Option("--max-clients", MAX_CLIENTS, "connections at once", (1, 1_000_000)),
-        DELAY._replace(default=0),  # `connect` paces the computers by itself
+        DELAY._replace(default=0),  # `connect` asks for its own pace
     )
     joining = (
         Option("--name", "Guest", "your name at the table"),
         Option("--room", "", "sit with the others who name this room"),
         Option("--rejoin", None, "take back the seat that has this code"),
     )
-    local = (*kit.options, HUMANS, NAMES, CPU, SEED, DELAY, *LOOKS)
+    local = (*kit.options, humans, NAMES, CPU, SEED, DELAY, *LOOKS)
     simulating = (*kit.options, CPU, SEED, GAMES, *LOOKS)
     return {
         "play": Mode("play at this keyboard (the default)", play_locally, local),
-        "serve": Mode("host tables for friends", serve, (*kit.options, CPU, SEED, *serving)),
-        "connect": Mode("join a server", connect, (*joining, DELAY, *LOOKS), "[HOST[:PORT]]"),
+        "serve": Mode(
+            "host tables for friends; its --delay defaults to 0",
+            serve,
+            (*kit.options, CPU, SEED, *serving),
+        ),
+        "connect": Mode("join a server", connect, (*joining, PACE, *LOOKS), "[HOST[:PORT]]"),
         "simulate": Mode("pit computer players against each other", simulate, simulating),
     }
 
@@ -1928,7 +1972,7 @@ def make_parser(kit: Kit, modes: Mapping[str, Mode]) -> argparse.ArgumentParser:
         if title not in groups:
             groups[title] = parser.add_argument_group(title)
         notes = (
-            ["{:,} to {:,}".format(*option.limits)] if option.limits and option is not SEED else []
+            ["{:g} to {:,}".format(*option.limits)] if option.limits and option is not SEED else []
         )
         notes += [f"default {option.default}"] if option.default else []
         text = f"{option.help} ({', '.join(notes)})" if notes else option.help
@@ -1950,13 +1994,12 @@ def read_arguments(typed: dict[str, Any], modes: Mapping[str, Mode]) -> tuple[Mo
     args = argparse.Namespace(operands=operands, given=set(typed))
     for option in mode.options:
         value = typed.pop(option.name, option.default)
-        try:
+        with from_command_line(f"{option.flag}: "):
             is_number = option.limits and option.name in args.given
             setattr(args, option.name, option.read(value) if is_number else value)
-        except Retry as reason:
-            raise BadUsage(f"{option.flag}: {reason}") from None
-    for unused in typed:
-        raise BadUsage(f"--{unused.replace('_', '-')} does nothing in {name} mode")
+    if typed:
+        takes = f", which takes {mode.operands}" if mode.operands else ""
+        raise BadUsage(f"--{min(typed).replace('_', '-')} does nothing in {name} mode{takes}")
     return mode, args
 
 

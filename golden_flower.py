@@ -101,8 +101,8 @@ class View(NamedTuple):
     hand: tuple[Card, ...]
     pot: int
     stake: int
-    chips: tuple[int, ...]
-    history: tuple[tuple[int, str], ...]
+    chips: tuple[int, ...]  # by seat
+    history: tuple[tuple[int, str], ...]  # the seats and moves of this hand
     playing: tuple[int, ...]  # the seats still in this hand, in turn order from the opener
     blind: tuple[int, ...]  # the seats that have not looked
     price: int  # what a call costs this seat; a raise or a compare costs twice as much
@@ -447,10 +447,11 @@ The Special Single is the lowest hand, yet it beats a Bomb.
 Everyone pays the ante, and the stake starts there. On your turn:
   call       pay the stake, and stay in
   raise      double the stake and pay it, up to 8 antes
-  compare    pay twice the stake to compare with a player who has had a turn; the loser is out
+  compare    pay twice the stake, and the weaker of two hands is out
   surrender  leave this hand
-  all-in     if you can't pay for a compare: pay all you have, and force a showdown
+  all-in     if you can't pay for a compare: pay all, and force a showdown
   look       in a blind game: see your cards; your moves then cost double
+You may compare with anyone who has had a turn: type compare, then a seat or a name.
 The last player in takes the pot. After five turns each there is a showdown, and equal hands \
 share. Most chips after the last hand wins."""
 
@@ -466,11 +467,17 @@ def reason(winner: Hand, loser: Hand) -> str:
     (best, ours), (worse, theirs) = strength(winner), strength(loser)
     if best is not worse:
         return f"{best} beats {worse}"
-    high, low = next((a, b) for a, b in zip(ours, theirs) if a != b)
-    high_rank, low_rank = cards.RANKS[high - 2], cards.RANKS[low - 2]
+    place = next(place for place in range(3) if ours[place] != theirs[place])
+    high, low = (cards.RANK_WORDS[cards.RANKS[each[place] - 2]] for each in (ours, theirs))
     if best in (Pattern.STRAIGHT, Pattern.GOLDEN_STRAIGHT):
-        return f"{high_rank} high beats {low_rank} high"
-    return f"{cards.RANK_WORDS[high_rank]} beats {cards.RANK_WORDS[low_rank]}"
+        return f"{high} high beats {low} high"
+    if best in (Pattern.BOMB, Pattern.PAIR) and place == 0:
+        return f"{high}s beat {low}s".replace("sixs", "sixes")
+    return f"{'then ' if place else ''}{high} beats {low}"
+
+
+def whom(name: str) -> str:
+    return "you" if name == cards.YOU else name
 
 
 def verdicts(contest: Contest, names: Names) -> dict[int, str]:
@@ -484,13 +491,15 @@ def verdicts(contest: Contest, names: Names) -> dict[int, str]:
             # Only a Bomb can lose without losing to the winner, and then it lost to the lowest.
             lowest = min(hands, key=lambda other: strength(hands[other]))
             rival = winners[0] if compare(hands[winners[0]], hand) > 0 else lowest
-            said[seat] = f"lost to {names[rival]} ({reason(hands[rival], hand)})"
+            said[seat] = f"lost to {whom(names[rival])} ({reason(hands[rival], hand)})"
         elif len(winners) > 1:
-            equals = cards.listing([names[other] for other in winners if other != seat], "and")
+            equals = cards.listing(
+                [whom(names[other]) for other in winners if other != seat], "and"
+            )
             said[seat] = f"tied with {equals} (equal hands)"
         else:
             rival = losers[showdown([hands[other] for other in losers])[0]]
-            said[seat] = f"beat {names[rival]} ({reason(hand, hands[rival])})"
+            said[seat] = f"beat {whom(names[rival])} ({reason(hand, hands[rival])})"
     return said
 
 
@@ -519,8 +528,9 @@ def show_result(result: Result, names: Names) -> list[str]:
 
 def show_event(event: Event, names: Names) -> str:
     if event.move.startswith("compare"):
-        outcome = "a tie" if event.loser is None else f"{names[event.loser]} lost"
-        deed = f"paid {event.paid} to compare with {names[rival_in(event.move)]}: {outcome}"
+        outcome = {None: "tied", event.seat: "lost"}.get(event.loser, "won")
+        rival = whom(names[rival_in(event.move)])
+        deed = f"paid {event.paid} to compare with {rival}, and {outcome}"
     else:
         deed = {
             "call": f"called for {event.paid}",
@@ -605,7 +615,7 @@ def show_offers(view: View) -> str:
     for move in view.moves:
         kind = offer = move.split()[0]
         if kind == "compare" and len(view.playing) > 2:
-            offer += " " + "/".join(map(str, rivals_on_offer(view)))
+            offer += " seat " + "/".join(map(str, rivals_on_offer(view)))
         if kind not in ("surrender", "look"):
             offer += f" ({cost(move, view.price, view.chips[view.seat])})"
         offers[kind] = offer

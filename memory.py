@@ -26,6 +26,7 @@ COLUMNS = "abcdefghi"  # from the left
 ROWS = "123456"  # from the bottom
 LOCATIONS = tuple(column + row for column in COLUMNS for row in ROWS)
 JOKER = Card("Joker", "")
+PACK = (*cards.DECK, JOKER, JOKER)
 MAX_PLAYERS = 27  # one pair each
 POINTS = 10
 
@@ -33,9 +34,9 @@ POINTS = 10
 class View(NamedTuple):
     seat: int
     moves: tuple[str, ...]
-    scores: tuple[int, ...]
-    first: str | None
-    flips: tuple[tuple[str, Card], ...]
+    scores: tuple[int, ...]  # by seat
+    first: str | None  # the location that is face up in this turn
+    flips: tuple[tuple[str, Card], ...]  # every location and card so far
     face_down: tuple[str, ...]
 
 
@@ -48,7 +49,7 @@ class Flip(NamedTuple):
 class Memory:
     def __init__(self, rng: random.Random, players: int = 2) -> None:
         cards.require("players", players, 2, MAX_PLAYERS)
-        deck = [*cards.DECK, JOKER, JOKER]
+        deck = list(PACK)
         rng.shuffle(deck)
         self._board = dict(zip(LOCATIONS, deck))  # the cards still in play
         self._face_down = LOCATIONS
@@ -207,7 +208,7 @@ def master(rng: random.Random, view: View) -> str:
     # always follows a new first card, so every game ends.
     if anyone_forgets(view) or len(view.scores) > MAX_PLANNED:
         return rng.choice(unseen)
-    left = Counter(card.rank for card in (*cards.DECK, JOKER, JOKER))
+    left = Counter(card.rank for card in PACK)
     left.subtract(seen[each].rank for each in seen if each not in view.moves and each != view.first)
     sorts = Counter((count, each in known or each == rank) for each, count in left.items())
     position = sorts[4, False], sorts[4, True], sorts[2, False], sorts[2, True]
@@ -342,7 +343,7 @@ class Board:
         self.redraws = terminal.redraws and terminal.interactive
         self.revealed = dict(self.game._board) if reveal else {}
         self.flip = Flip(0, (), False)  # the latest, for as long as its cards are face up
-        self.note = INTRO.split("\n")[0]
+        self.note = INTRO
         self.typed_ahead: list[str] = []
 
     def play(self) -> None:
@@ -371,9 +372,9 @@ class Board:
 
     def tell(self, note: str) -> None:
         if self.redraws:
-            self.terminal.repaint(f"{self.draw(note)}\n{note}")
-        else:
-            self.terminal.say(note)
+            self.terminal.clear()
+            note = f"{self.draw(note)}\n{note}"
+        self.terminal.say(note)
 
     def person(self, view: View) -> str:
         if not self.typed_ahead:
@@ -389,11 +390,14 @@ class Board:
         if self.redraws:
             self.tell(self.note)
         self.terminal.pause(self.match.delay)
+        if self.redraws and self.match.delay:  # or a second Enter would dismiss this flip unseen
+            self.terminal.drop_typing()
         return self.match.computers[view.seat - self.match.people](view)
 
     def watch(self, flip: Flip) -> None:
         self.flip, self.note = flip, show_flip(flip, self.match.names)
-        self.tell(self.note)
+        if len(flip.face_up) == 2 or not self.typed_ahead:
+            self.tell(self.note)
         if len(flip.face_up) == 1:
             return
         if self.redraws and flip.matched:

@@ -43,9 +43,9 @@ class View(NamedTuple):
     moves: tuple[str, ...]
     hand: tuple[Card, ...]
     total: int
-    direction: int
-    lives: tuple[int, ...]
-    history: tuple[tuple[int, str], ...]
+    direction: int  # 1 or -1
+    lives: tuple[int, ...]  # by seat
+    history: tuple[tuple[int, str], ...]  # every seat and move so far
 
 
 class Play(NamedTuple):
@@ -133,7 +133,9 @@ GREEDY_ORDER = ("Q", "J", "8", "7", "6", "5", "3", "2", "A11", "A1", "4", "9", "
 
 
 def safe_moves(view: View) -> list[str]:
-    return [move for move in view.moves if total_after(view.total, move) <= LIMIT]
+    """The moves that don't bust or, if there are none, all of them."""
+    safe = [move for move in view.moves if total_after(view.total, move) <= LIMIT]
+    return safe or list(view.moves)
 
 
 def reckless(rng: random.Random, view: View) -> str:
@@ -144,12 +146,12 @@ def reckless(rng: random.Random, view: View) -> str:
 
 def random_safe(rng: random.Random, view: View) -> str:
     """Play any move that does not bust."""
-    return rng.choice(safe_moves(view) or view.moves)
+    return rng.choice(safe_moves(view))
 
 
 def greedy(rng: random.Random, view: View) -> str:
     """Spend the cards that will be the first to bust, and save the escapes."""
-    return min(safe_moves(view) or view.moves, key=GREEDY_ORDER.index)
+    return min(safe_moves(view), key=GREEDY_ORDER.index)
 
 
 # The expert's numbers came from a search that played millions of games against the other three.
@@ -174,7 +176,7 @@ def expert(rng: random.Random, view: View) -> str:
         squeeze = 1 if total == LIMIT else max(total - 90, 0) * 0.095
         return score + squeeze * (2.3 + 0.85 * spare + 1.2 * duel)
 
-    return max(safe_moves(view) or view.moves, key=merit)
+    return max(safe_moves(view), key=merit)
 
 
 BOTS = cards.make_bots(reckless=reckless, random=random_safe, greedy=greedy, expert=expert)
@@ -236,8 +238,8 @@ def show_play(play: Play, names: Names) -> str:
     text = f"{name} played {play.card}{how}: total {play.total}."
     if play.total <= LIMIT:
         return text
-    fate = f"{play.lives} {'life' if play.lives == 1 else 'lives'} left" if play.lives else "out"
-    return f"{text} BUST, and {fate}! Back to 0."
+    fate = {0: "Out of the game", 1: "1 life left"}.get(play.lives, f"{play.lives} lives left")
+    return f"{text} BUST! {fate}. Back to 0."
 
 
 def read_rank(text: str) -> tuple[str, str]:
@@ -270,9 +272,9 @@ def read_move(view: View, text: str) -> str | Question:
         low, high = (show_outcome(view.total, [move]) for move in ACE_MOVES)
         return Question(f"Ace as 1 ({low}) or 11 ({high})?", functools.partial(read_move, view))
     move = rank + value
-    total = total_after(view.total, move)
-    if total > LIMIT and safe_moves(view):
-        return cards.confirm(f"That busts at {total}, and you have a safe move.", move, ask(view))
+    if move not in safe_moves(view):
+        total = total_after(view.total, move)
+        return cards.confirm(f"{move} busts at {total}, and you have a safe move.", move, ask(view))
     return move
 
 
@@ -297,7 +299,7 @@ KIT = cards.Kit(
     show_view=show_view,
     show_event=show_play,
     ask=ask,
-    fallback=lambda view: (safe_moves(view) or view.moves)[0],
+    fallback=lambda view: safe_moves(view)[0],
     is_out=lambda view: not view.lives[view.seat],
     port=8099,
 )

@@ -12,6 +12,7 @@ import os
 import random
 import re
 import select
+import shutil
 import signal
 import socket
 import struct
@@ -39,7 +40,7 @@ if os.name == "posix":
 
 HERE = Path(__file__).resolve().parent
 PATIENCE = 20  # seconds before a process or socket counts as hung
-UNSET = ("NO_COLOR", "COLUMNS", "LINES", "PYTHONUNBUFFERED")
+UNSET = ("NO_COLOR", "COLUMNS", "LINES", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 ENV = {name: value for name, value in os.environ.items() if name not in UNSET}
 ENV |= {"TERM": "xterm", "PYTHONIOENCODING": "utf-8", "INPUTRC": os.devnull}
 NAMES = ["Ann", "Bob", "Cy Lee", "Di"]
@@ -292,11 +293,11 @@ class GoldenFlowerBetting(unittest.TestCase):
         game = after(golden_flower_with(HIGH, MIDDLE, LOW), "call")
         self.assertEqual(
             golden_flower.show_event(game.apply("compare 0"), NAMES),
-            "Bob paid 2 to compare with Ann: Bob lost.",
+            "Bob paid 2 to compare with Ann, and lost.",
         )
         text = golden_flower.show_event(game.apply("surrender"), NAMES)
-        self.assertIn("  Ann  9♦ A♠ A♥  Pair  beat Bob (ace beats king)\n", text)
-        self.assertIn("  Bob  9♣ K♠ K♥  Pair  lost to Ann (ace beats king)\n", text)
+        self.assertIn("  Ann  9♦ A♠ A♥  Pair  beat Bob (aces beat kings)\n", text)
+        self.assertIn("  Bob  9♣ K♠ K♥  Pair  lost to Ann (aces beat kings)\n", text)
         self.assertEqual(len(re.findall(CARD, text)), 6)
         self.assertRegex(text, r"Ann +104 chips +\+4\n.*Cy Lee +99 chips +-1\n.*Bob +97 chips +-3")
 
@@ -603,6 +604,10 @@ class Typing(unittest.TestCase):
         self.assertEqual(self.answer(kit, view, "8", "no").text, "Play 7, 8, 9, A1 or A11")
         self.assertEqual(self.answer(kit, ninety_nine_with("8", "2", total=95).view(0), "8"), "8")
 
+    def test_a_confirmation_is_for_one_card_only(self):
+        view = ninety_nine_with("9 J Q", "2", total=95).view(0)
+        self.assertEqual(self.answer(ninety_nine.KIT, view, "j", "q", "yes"), "Q")
+
     def test_golden_flower_for_two(self):
         view = after(golden_flower_with(HIGH, LOW), "call").view(1)
         self.assertEqual(
@@ -695,6 +700,7 @@ class Typing(unittest.TestCase):
             ("\x1b[2J\u202eEve\x07\x9b", "[2JEve"),
             ("? call", "call"),
             ("\x00? ? Bye: x", "Bye x"),
+            ("\ufe0f？ call：", "call"),
             ("A♠ | {0}", "A♤ / {0}"),
         ):
             self.assertEqual(cards.clean_name(typed), name)
@@ -734,8 +740,18 @@ WHOLE_GAMES = (
 )
 
 
+def setUpModule():
+    """Compile once for all the processes that the tests start, and leave nothing behind."""
+    ENV["PYTHONPYCACHEPREFIX"] = tempfile.mkdtemp()
+
+
+def tearDownModule():
+    shutil.rmtree(ENV["PYTHONPYCACHEPREFIX"])
+
+
 def python(command):
-    return [sys.executable, *(command.split() if isinstance(command, str) else command)]
+    """-S starts sooner, and shows that nothing needs to be installed."""
+    return [sys.executable, "-S", *(command.split() if isinstance(command, str) else command)]
 
 
 def run(command, typed="", **env):
@@ -782,7 +798,7 @@ class Processes(unittest.TestCase):
 
     def serve(self, command="golden_flower.py", options="", **streams):
         self.server = self.start(
-            [*python(command)[1:], "serve", "--port", "0", *options.split()], **streams
+            [*python(command)[2:], "serve", "--port", "0", *options.split()], **streams
         )
         first = self.server.stdout.readline().decode()
         self.assertRegex(first, r"^Listening on (127\.0\.0\.1|\[::1\]):\d+\s$")
@@ -860,7 +876,7 @@ class Commands(Processes):
         for command, message in {
             "ninety_nine.py -n 1": "from 2 to 100",
             "ninety_nine.py -m ²": "from 1 to 50",
-            "ninety_nine.py --delay nan": "from 0.0 to 60",
+            "ninety_nine.py --delay nan": "from 0 to 60",
             "ninety_nine.py --humans 5": "from 0 to 4",
             "ninety_nine.py --cpu best": "reckless, random, greedy, expert",
             "ninety_nine.py -n 4 --cpu greedy,expert": "2 bots for 3 computer seats",
@@ -1169,11 +1185,29 @@ class Terminals(Processes):
         ]
         self.assertIn("Pass the keyboard to Ann", pty.wait())
         self.assertEqual(set(re.findall(CARD, pty.type(""))), hands[0])
-        self.assertRegex(pty.type("call"), r"(?s)\x1b\[3J.*Pass the keyboard to Bob")
+        self.assertRegex(pty.type("call"), r"(?s)\x1b\[2J.*Pass the keyboard to Bob")
         self.assertNotRegex(pty.screen(), CARD)
         pty.type("")
         self.assertEqual(set(re.findall(CARD, pty.screen())), hands[1])
         self.assertIn("Ann called for 1.", pty.screen())
+        pty.type("quit", "--seed 1")
+        before, _, later = re.split(r"\x1b\[\?1049[hl]", pty.raw.decode())
+        self.assertNotRegex(before + later, CARD)  # so none is in the scrollback
+
+    def test_a_double_enter_does_not_dismiss_the_computers_miss(self):
+        pty = Pty(self, "memory.py --level 1 --seed 1 --delay 0.05")
+        pty.wait()
+        pty.type("a1 b2")
+        self.assertRegex(pty.type("\r"), r"CPU 1 flipped .* a miss.\s+\? Press Enter.*\s+> $")
+        self.assertEqual(select.select([pty.master], [], [], 0.1)[0], [])
+
+    def test_the_question_comes_back_after_ctrl_z(self):
+        for command, shown in (("ninety_nine.py", "? Play"), ("memory.py --level 1", "a6")):
+            pty = Pty(self, command)
+            pty.wait()
+            time.sleep(0.05)
+            pty.process.send_signal(signal.SIGCONT)
+            self.assertIn(shown, pty.wait())
 
     def test_another_game_a_tally_and_its_seed(self):
         options = "ninety_nine.py --humans 0 -n 2 --delay 0 --seed"
@@ -1384,6 +1418,21 @@ class Tables(Online):
             self.fail("the clock never ran out")
         self.assertIn("Ann ran out of time", bob.until())
 
+    def test_an_answer_between_two_time_outs_is_not_away(self):
+        self.serve(options="--timeout 0.2 --cpus 1 --hands 1")
+        ann = self.dial("join Ann")
+        ann.until("Play again")
+        self.assertNotIn("away", ann.send("yes").until("Play again"))
+
+    def test_the_server_paces_computers_for_those_who_ask(self):
+        self.serve(options="--cpus 1")
+        ann = self.dial("join Ann\ndelay 3")
+        ann.until()
+        ann.send("call").until("Ann called")
+        time.sleep(0.05)
+        self.assertIn("not your turn", ann.send("fold").until(""))
+        self.assertIn("from 0 to 3", ann.send("delay 60").until(""))
+
     def test_the_least_harmful_move(self):
         fallback = golden_flower.KIT.fallback
         self.assertEqual(
@@ -1445,15 +1494,14 @@ class Tables(Online):
         self.read_to(self.server, "closed.")
         self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
 
-    def test_too_many_paused_tables_push_out_the_oldest(self):
+    def test_too_many_paused_tables_keep_newcomers_out_and_lose_no_seat(self):
         self.serve(patched("cards.MAX_HELD = 1"), "--cpus 1")
-        peers = [self.dial(f"join {name}") for name in NAMES[:2]]
-        for peer in peers:
-            peer.until()
-            peer.close()
-            self.read_to(self.server, "lost the connection")
-        self.dial(f"rejoin {peers[0].code}").until("^Bye: No seat")
-        self.dial(f"rejoin {peers[1].code}").until("Welcome back")
+        ann = self.dial("join Ann")
+        ann.until()
+        ann.close()
+        self.read_to(self.server, "lost the connection")
+        self.dial("join Bob").until("^Bye: The server is full")
+        self.dial(f"rejoin {ann.code}").until("Welcome back")
 
 
 class Safety(Online):
@@ -1515,7 +1563,7 @@ class Safety(Online):
     def test_a_client_that_never_reads_is_cut_off(self):
         self.serve(patched("cards.MAX_UNASKED = 10**6"))
         ann, bob = self.pair()
-        ann.send(b"rules\n" * 8000)
+        ann.send(b"rules\n" * 2000)
         bob.until("Ann lost the connection")
         self.check_a_clean_table()
 
@@ -1523,6 +1571,7 @@ class Safety(Online):
         self.serve(options="--max-clients 2")
         ann, bob = self.pair()
         self.dial("join Cy").until("^Bye: The server is full")
+        self.dial(f"rejoin {bob.code}").until("Welcome back")
         ann.send("quit").until("^Bye: ")
         self.dial("join Cy").until("Waiting")
 
@@ -1694,6 +1743,20 @@ class Connect(Online):
                 sock.sendall(b"Bye: Thanks for playing.\n")
                 self.assertEqual((sock.recv(99), client.wait()), (b"", 0))
         self.assertIn("\n[2Jred\ufffd\n", client.stdout.read().decode())
+
+    def test_one_who_drops_while_waiting_queues_again(self):
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.settimeout(PATIENCE)
+            client = self.start(f"golden_flower.py connect :{listener.getsockname()[1]}")
+            for expected, reply in (
+                ("join Guest", "Seat code: abc"),
+                ("rejoin abc", "Bye: " + cards.NO_SEAT),
+                ("join Guest", "Bye: Thanks for playing."),
+            ):
+                with listener.accept()[0] as sock:
+                    self.assertEqual(sock.recv(99).decode(), expected + "\n")
+                    sock.sendall(f"{reply}\n".encode())
+        self.assertEqual(client.wait(), 0)
 
     def test_rejoin_from_a_new_terminal(self):
         self.serve()
