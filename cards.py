@@ -1759,7 +1759,7 @@ class Client:
             yield "The connection was lost. Trying to get your seat back..."
             deadline = time.monotonic() + RECONNECT_SECONDS
             while not self.leaving:
-                time.sleep(0.5)
+                time.sleep(0.25)
                 with contextlib.suppress(OSError):
                     yield from self.lines(f"rejoin {self.code}")
                     break

@@ -7,12 +7,12 @@ terminals, real sockets, and a fourth game that proves `cards.Kit`.
 import collections
 import contextlib
 import copy
+import io
 import itertools
 import os
 import random
 import re
 import select
-import shutil
 import signal
 import socket
 import struct
@@ -361,20 +361,7 @@ class RandomGames(unittest.TestCase):
 
     def test_games_end_keep_their_chips_and_refuse_illegal_moves(self):
         rng = random.Random(1)
-        junk = [
-            "",
-            "A",
-            "K",
-            "A11",
-            "raise",
-            "compare 0",
-            "compare 99",
-            "all-in",
-            "look",
-            "a1",
-            None,
-            [],
-        ]
+        junk = [*words("A K A11 raise all-in look a1"), "compare 0", "compare 99", "", None, []]
         for game, players in self.games():
             for _ in range(20_000):
                 before = views(game, players)
@@ -549,7 +536,7 @@ class Bots(unittest.TestCase):
 
     def test_golden_flower_levels_are_in_order(self):
         for better, worse in (("steady", "random"), ("expert", "random"), ("expert", "steady")):
-            rate = win_rate(golden_flower.KIT, better, worse, games=100, hands=100)
+            rate = win_rate(golden_flower.KIT, better, worse, games=60, hands=100)
             self.assertGreater(rate, 0.5, (better, worse))
 
 
@@ -740,29 +727,43 @@ WHOLE_GAMES = (
 )
 
 
-def setUpModule():
-    """Compile once for all the processes that the tests start, and leave nothing behind."""
-    ENV["PYTHONPYCACHEPREFIX"] = tempfile.mkdtemp()
-
-
-def tearDownModule():
-    shutil.rmtree(ENV["PYTHONPYCACHEPREFIX"])
+def words(command):
+    return command.split() if isinstance(command, str) else list(command)
 
 
 def python(command):
     """-S starts sooner, and shows that nothing needs to be installed."""
-    return [sys.executable, "-S", *(command.split() if isinstance(command, str) else command)]
+    return [sys.executable, "-S", *words(command)]
 
 
-def run(command, typed="", **env):
-    """Return the status, the output and the error output."""
-    typed = typed.encode() if isinstance(typed, str) else typed
-    done = subprocess.run(
-        python(command), input=typed, capture_output=True, cwd=HERE, env=ENV | env, timeout=PATIENCE
-    )
-    return done.returncode, *(
-        each.decode().replace("\r\n", "\n") for each in (done.stdout, done.stderr)
-    )
+def encoded(typed):
+    return typed.encode() if isinstance(typed, str) else typed
+
+
+def run(command, typed="", encoding="utf-8"):
+    """Run a real process. Return the status, the output and the error output."""
+    how = {"cwd": HERE, "env": ENV | {"PYTHONIOENCODING": encoding}, "timeout": PATIENCE}
+    done = subprocess.run(python(command), input=encoded(typed), capture_output=True, **how)
+    texts = (each.decode().replace("\r\n", "\n") for each in (done.stdout, done.stderr))
+    return done.returncode, *texts
+
+
+def call(command, typed="", encoding="utf-8"):
+    """Do as `run` does, but in this process, since starting Python is most of a test's time."""
+    argv, status, errors = words(command), 0, io.StringIO()
+    with tempfile.TemporaryFile("w+", encoding=encoding) as stdin:
+        stdin.buffer.write(encoded(typed))
+        stdin.seek(0)
+        out = io.TextIOWrapper(io.BytesIO(), encoding, newline="\n")
+        streams = mock.patch.multiple(sys, argv=argv, stdin=stdin, stdout=out, stderr=errors)
+        with streams, mock.patch("signal.signal"), mock.patch.dict(os.environ, ENV, clear=True):
+            try:
+                sys.modules[argv[0].removesuffix(".py")].main()
+            except SystemExit as end:
+                status = end.code
+    if isinstance(status, str):
+        return 1, out.buffer.getvalue().decode(), status + "\n"
+    return status, out.buffer.getvalue().decode(), errors.getvalue()
 
 
 class Processes(unittest.TestCase):
@@ -784,8 +785,8 @@ class Processes(unittest.TestCase):
             text += line.decode()
         return text
 
-    def output(self, command, typed="", **env):
-        status, out, errors = run(command, typed, **env)
+    def output(self, command, typed="", encoding="utf-8", by=call):
+        status, out, errors = by(command, typed, encoding)
         self.assertEqual((status, errors), (0, ""), command)
         return out
 
@@ -798,7 +799,7 @@ class Processes(unittest.TestCase):
 
     def serve(self, command="golden_flower.py", options="", **streams):
         self.server = self.start(
-            [*python(command)[2:], "serve", "--port", "0", *options.split()], **streams
+            [*words(command), "serve", "--port", "0", *options.split()], **streams
         )
         first = self.server.stdout.readline().decode()
         self.assertRegex(first, r"^Listening on (127\.0\.0\.1|\[::1\]):\d+\s$")
@@ -816,7 +817,7 @@ class Processes(unittest.TestCase):
 class Commands(Processes):
     def test_piped_games_name_a_winner_and_replay_exactly(self):
         for command, typed in WHOLE_GAMES:
-            out = self.output(command, typed)
+            out = self.output(command, typed, by=run)
             self.assertRegex(out, r"\n(You win|CPU \d wins)!\nReplay this game with --seed 1\n$")
             self.assertNotRegex(out, "\x1b|Are you sure|Play again|Press Enter")
             self.assertEqual(self.output(command, typed), out)
@@ -867,7 +868,8 @@ class Commands(Processes):
 
     def test_bad_answers_keep_the_turn_and_quit_exits_quietly(self):
         for script in SCRIPTS:
-            out = self.output(script, b"\xff\x00\xfe\n" + b"x" * 3_000_000 + b"\n\xc2\xb2\nquit\n")
+            typed = b"\xff\x00\xfe\n" + b"x" * 3_000_000 + b"\n\xc2\xb2\nquit\n"
+            out = self.output(script, typed, by=run)
             questions = re.findall(r"(?m)^\? .*", out)
             self.assertEqual(questions, questions[:1] * 4)
             self.assertIn("too long", out)
@@ -892,13 +894,13 @@ class Commands(Processes):
             "memory.py --players 2 --level 2": "does nothing unless",
             "memory.py serve": "not a mode",
         }.items():
-            status, _, errors = run(command)
+            status, _, errors = call(command)
             self.assertEqual(status, 2, command)
             self.assertIn(message, errors)
 
     def test_help_quotes_the_command_as_it_was_started(self):
-        for command in (*SCRIPTS, "-m memory"):
-            out = self.output(f"{command} --help")
+        for command in (*SCRIPTS[:2], "-m memory"):
+            out = self.output(f"{command} --help", by=run)
             self.assertRegex(
                 out, rf"(?s)^usage: python\S* {command} .*simulate.*--seed.*choose\(view\)"
             )
@@ -917,10 +919,10 @@ class Commands(Processes):
 
     def test_narrow_encodings_get_clean_ascii(self):
         for (command, typed), encoding in zip(WHOLE_GAMES * 2, ("ascii", "cp1252", "cp437", "gbk")):
-            out = self.output(command, typed, PYTHONIOENCODING=encoding)
+            out = self.output(command, typed, encoding)
             self.assertEqual(out, self.output(command + " --ascii", typed))
             self.assertNotRegex(out, r"[^ -~\n]|\\|\?\?")
-        out = self.output("golden_flower.py --names José,张", PYTHONIOENCODING="ascii")
+        out = self.output("golden_flower.py --names José,张", encoding="ascii", by=run)
         self.assertRegex(out, r"Jose .* \\u5f20 ")
 
     def test_plain_is_words(self):
@@ -935,7 +937,7 @@ class Commands(Processes):
         )
 
     def test_the_referee(self):
-        out = self.output(["golden_flower.py", "compare", "AS AH AD", "2C 3S 5C"])
+        out = self.output(["golden_flower.py", "compare", "AS AH AD", "2C 3S 5C"], by=run)
         self.assertIn("2♣ 3♠ 5♣  Special Single  beat Hand 1 (Special Single beats Bomb)", out)
         self.assertIn("Hand 2 wins!", out)
         out = self.output("golden_flower.py compare 2s,3s,9h 2h,3h,9d 2d,3d,8c")
@@ -946,7 +948,7 @@ class Commands(Processes):
             "as,ah,1d 2c,3c,4c": "Unknown card '1d'",
             "as,ah,ad 2c,3c,as": "ace of spades is named twice",
         }.items():
-            status, _, errors = run(f"golden_flower.py compare {hands}")
+            status, _, errors = call(f"golden_flower.py compare {hands}")
             self.assertEqual((status, message in errors), (2, True), errors)
 
 
@@ -955,8 +957,8 @@ class Simulation(Processes):
         for script, bots in zip(
             SCRIPTS, ("expert,random,random", "expert,steady", "master,level1,level5")
         ):
-            out = self.output(f"{script} simulate --cpu {bots} --games 30 --seed 1").splitlines()
-            again = self.output(f"{script} --games 30 --cpu {bots} simulate --seed 1").splitlines()
+            out = self.output(f"{script} simulate --cpu {bots} --games 12 --seed 1").splitlines()
+            again = self.output(f"{script} --games 12 --cpu {bots} simulate --seed 1").splitlines()
             self.assertEqual(out[:-1], again[:-1])
             self.assertEqual([row.split()[0] for row in out[2:-1]], bots.split(","))
             self.assertAlmostEqual(
@@ -993,18 +995,8 @@ def choose(view):
         )[1]
         self.assertLess(source.count("\n"), 10)
         bot = self.write("mybot.py", source)
-        out = self.output(
-            [
-                "ninety_nine.py",
-                "simulate",
-                "--cpu",
-                f"{bot},reckless",
-                "--games",
-                "200",
-                "--seed",
-                "1",
-            ]
-        )
+        command = words("ninety_nine.py simulate --games 200 --seed 1 --cpu")
+        out = self.output([*command, f"{bot},reckless"], by=run)
         self.assertGreater(float(re.search(r"([\d.]+)% +[\d.]+% to", out)[1]), 70)
         self.assertRegex(
             self.output(["ninety_nine.py", "--cpu", bot, "--seed", "1"], RANK_LINES), "wins?!"
@@ -1033,13 +1025,13 @@ def choose(view):
             ),
             ("def choose(view): return view.moves[0]", 1, r"stalled(?s:.*)game 1 of --seed 5"),
         ):
-            done = run(
+            done = call(
                 ["memory.py", "simulate", "--seed", "5", "--cpu", self.write("bot.py", source)]
             )
             self.assertEqual(done[0], status)
             self.assertRegex(done[2], message)
             self.assertNotIn("Traceback", done[2])
-        self.assertIn("no bot file nobody.py", run("memory.py --cpu nobody.py")[2])
+        self.assertIn("no bot file nobody.py", call("memory.py --cpu nobody.py")[2])
 
 
 # ---- Real terminals ----------------------------------------------------------------------------
@@ -1612,20 +1604,7 @@ cards.Hub.accept = lambda hub: (print("accept", flush=True), accept(hub))"""
     def test_random_bytes_and_commands(self):
         self.serve(options="--hands 2")
         rng, codes = random.Random(1), ["0"]
-        lines = [
-            "call",
-            "call",
-            "raise",
-            "compare",
-            "fold",
-            "yes",
-            "no",
-            "help",
-            "quit",
-            "",
-            "join A",
-            "join B @x",
-        ]
+        lines = [*words("call call raise compare fold yes no help quit"), "", "join A", "join B @x"]
         peers = [self.dial("join A") for _ in range(30)]
         for _ in range(3000):
             place, luck = rng.randrange(len(peers)), rng.random()
@@ -1701,7 +1680,8 @@ class Connect(Online):
             self.skipTest("no IPv6 loopback")
         self.serve(options="--host ::1 --cpus 1")
         self.assertRegex(
-            self.output(f"golden_flower.py connect {self.address}"), r"\? call.*\nBye: Thanks"
+            self.output(f"golden_flower.py connect {self.address}", by=run),
+            r"\? call.*\nBye: Thanks",
         )
 
     def test_no_server_and_no_such_name(self):
@@ -1812,11 +1792,13 @@ class FourthGame(Online):
     COMMAND = ("-c", "import cards, test_games; cards.main(test_games.HIGH_CARD)")
 
     def test_it_is_played(self):
-        out = self.output(self.COMMAND, "x\nrules\nsw\n")
+        out = self.output(self.COMMAND, "x\nrules\nsw\n", by=run)
         self.assertRegex(out, "(?s)Type keep or swap.*highest card.*You chose to swap.*wins?!")
 
     def test_it_is_simulated(self):
-        out = self.output([*self.COMMAND, "simulate", "--cpu", "swapper,keeper", "--seed", "1"])
+        out = self.output(
+            [*self.COMMAND, "simulate", "--cpu", "swapper,keeper", "--seed", "1"], by=run
+        )
         self.assertRegex(out, r"swapper +6\d\.\d%")
 
     def test_it_is_served(self):

@@ -250,12 +250,12 @@ def rlcard_game(table: Any, rng: random.Random) -> int:
 
 
 def moves_a_second(games: dict[str, Callable[[random.Random], int]]) -> dict[str, float]:
-    """Take the median of seven rounds, in which the games take turns and so share any noise."""
+    """Take the median of many short rounds, in which the games take turns and share any noise."""
     rates = collections.defaultdict(list)
     rng = random.Random(1)
-    for _, (name, game) in itertools.product(range(7), games.items()):
+    for _, (name, game) in itertools.product(range(41), games.items()):
         moves, start = 0, time.perf_counter()
-        while (seconds := time.perf_counter() - start) < 0.3:
+        while (seconds := time.perf_counter() - start) < 0.05:
             moves += sum(game(rng) for _ in range(10))
         rates[name].append(moves / seconds)
     return {name: statistics.median(each) for name, each in rates.items()}
