@@ -1,7 +1,8 @@
 """Measure the README's figures: python .ci/benchmark.py [strength] [speed] [load]
 
-Each part takes a few minutes at most, and prints every figure beside its target. `speed` also
-times OpenSpiel and RLCard if they are installed. `load` uses loopback only, and needs Linux.
+Each part prints every figure beside its target. `strength` can take a quarter of an hour, and the
+others a minute or two. `speed` also times OpenSpiel and RLCard if they are installed. `load` uses
+loopback only, and needs Linux.
 """
 
 from __future__ import annotations
