@@ -699,7 +699,8 @@ def describe_error(error: BaseException, path: str) -> str:
     """Name an exception, and the last line of the bot's own file that it passed through."""
     import traceback
 
-    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == path]
+    steps = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in steps if frame.f_code.co_filename == path]
     if isinstance(error, SyntaxError) and error.filename == path:
         return f"{path}, line {error.lineno}: SyntaxError: {error.msg}"
     where = f"{path}, line {lines[-1]}" if lines else path

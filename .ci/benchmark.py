@@ -1,6 +1,6 @@
 """Measure the README's figures: python .ci/benchmark.py [strength] [speed] [load]
 
-Each part prints every figure beside its target. `strength` can take a quarter of an hour, and the
+Each part prints every figure beside its target. `strength` can take twenty minutes, and the
 others a minute or two. `speed` also times OpenSpiel and RLCard if they are installed. `load` uses
 loopback only, and needs Linux.
 """
