@@ -1727,7 +1727,9 @@ class Client:
         self.leaving = False
         # With line editing, news can go above a half-typed line, which is then drawn again.
         self.typed_so_far = terminal.typed_so_far if terminal.redraws else None
-        self.drawing = threading.Lock()  # held while either thread writes a prompt
+        self.drawing = threading.Lock()
+        self.prompt_drawn = threading.Event()  # news waits for this, or readline would cut into it
+        self.prompt_drawn.set()
         self.typist = threading.Thread(target=self.type_lines, daemon=True)
 
     def lines(self, greeting: str) -> Iterator[str]:
@@ -1795,6 +1797,8 @@ class Client:
             self.send("yes")
             return
         with self.drawing:
+            self.prompt_drawn.wait(0.1)  # not for ever: libedit never calls its hook
+            self.prompt_drawn.set()
             if self.typed_so_far:
                 terminal.write(CLEAR_ROW)
                 if terminal.unread and re.fullmatch(r"Waiting for .*\.\.\.", terminal.unread[-1]):
@@ -1817,9 +1821,10 @@ class Client:
     def edit_line(self) -> str:
         import readline
 
-        if hasattr(readline, "set_pre_input_hook"):  # it is called once the prompt is drawn
-            readline.set_pre_input_hook(self.drawing.release)
-            self.drawing.acquire()
+        with self.drawing:
+            self.prompt_drawn.clear()
+        if hasattr(readline, "set_pre_input_hook"):
+            readline.set_pre_input_hook(self.prompt_drawn.set)
         # \001 and \002 tell readline that what is between them takes up no room.
         return self.terminal.read(f"\001{CLEAR_ROW}\002> ")
 

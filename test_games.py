@@ -1224,6 +1224,13 @@ class Terminals(Processes):
         self.assertEqual(pauses[:3], [0.5] * 3)
         self.assertLess(pauses[-1], 0.01)
 
+    def test_connect_does_not_depend_on_readlines_hook(self):
+        self.serve(options="--cpus 1")
+        setup = "import readline; readline.set_pre_input_hook = lambda hook: None"
+        pty = Pty(self, [*patched(setup), "connect", self.address])
+        pty.wait("or surrender")
+        pty.type("call", "Guest called for 1")
+
     def test_connect_shows_news_while_one_types_and_restores_the_terminal(self):
         self.serve()
         pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann")
