@@ -226,6 +226,7 @@ class Game(Protocol):
 Player = Callable[[Any], str]  # from a view to a move
 Bot = Callable[[random.Random], Player]  # makes a player for one game
 Names = Sequence[str]  # by seat
+Hint = Callable[[], str]  # works out a good move, only when someone asks
 
 
 # `record(View, fields)` is `View(*fields)` at a third of the cost, for what every move builds.
@@ -357,7 +358,7 @@ def show_help(kit: Kit, hints: bool = False) -> str:
     return f"{kit.intro}\nAt any question: help, rules, {'hint, ' * hints}quit.".lstrip()
 
 
-def respond(kit: Kit, question: Question, line: str, hint: str = "") -> str | Question:
+def respond(kit: Kit, question: Question, line: str, hint: Hint | None = None) -> str | Question:
     """Read one line, from a keyboard or a socket. Raises Quit, or Retry with something to show."""
     if len(line) > MAX_LINE:
         raise Retry(TOO_LONG)
@@ -369,7 +370,9 @@ def respond(kit: Kit, question: Question, line: str, hint: str = "") -> str | Qu
     if text == "rules":
         raise Retry(kit.rules)
     if text == "hint":
-        raise Retry(f"The expert's move: {hint}" if hint else "There is no hint for this question.")
+        if hint is None:
+            raise Retry("There is no hint for this question.")
+        raise Retry(f"The expert's move: {hint()}")
     return question.read(text)
 
 
@@ -608,7 +611,7 @@ class Terminal:
         self,
         kit: Kit,
         question: Question,
-        hint: str = "",
+        hint: Hint | None = None,
         tell: Callable[[str], None] | None = None,
     ) -> str:
         """The input loop: ask until there is an answer. `tell` shows the refusals."""
@@ -809,10 +812,10 @@ class Match(NamedTuple):
     delay: float
     first: bool  # of this sitting
 
-    def hint(self, view: Any) -> str:
+    def hint(self, view: Any) -> Hint | None:
         expert = self.kit.bots.get("expert")
         # A stream of its own: asking changes nothing, and asking again gives the same hint.
-        return expert(stream(self.seed, repr(view)))(view) if expert else ""
+        return (lambda: expert(stream(self.seed, repr(view)))(view)) if expert else None
 
 
 def host(match: Match, terminal: Terminal) -> None:
