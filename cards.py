@@ -1273,14 +1273,14 @@ def log(text: str) -> None:
 class Guest:
     """A person at a table. They outlast any one connection."""
 
-    def __init__(self, table: Table, name: str, connection: Connection) -> None:
+    def __init__(self, table: Table, name: str) -> None:
         import secrets
 
         self.table = table
         self.name = name
         self.code = secrets.token_hex(8)
         self.seat = 0
-        self.connection: Connection | None = connection
+        self.connection: Connection | None = None
         self.question: Question | None = None
         self.timeouts = 0  # in a row
         self.delay = 0.0  # the pace that they asked for
@@ -1344,7 +1344,7 @@ class Table:
     def join(self, name: str, connection: Connection) -> None:
         reserved = [YOU, *map(cpu_name, range(len(self.wins)))]
         name = unique_name(name, reserved + [guest.name for guest in self.guests])
-        guest = Guest(self, name, connection)
+        guest = Guest(self, name)
         self.guests.append(guest)
         self.server.guests[guest.code] = guest
         self.attach(guest, connection)

@@ -662,10 +662,8 @@ def ask(view: View, names: Names) -> Question:
 
 def referee(kit: cards.Kit, args: argparse.Namespace, terminal: cards.Terminal) -> None:
     """Judge hands from a real table."""
-    try:
+    with cards.from_command_line():
         hands = [cards.parse_hand(text) for text in args.operands]
-    except ValueError as error:
-        raise cards.BadUsage(str(error)) from None
     for text, hand in zip(args.operands, hands):
         if len(hand) != 3:
             count = cards.counted(len(hand), "card")
