@@ -1,19 +1,7 @@
 """The table that every game is played at. It knows no game.
 
 A game is its rules (a `Game`) and one small bundle (a `Kit`). `main(kit)` does the rest.
-Each section below depends only on those above it:
-
-    Text          tidying what people type; names; columns
-    Cards         the deck, and reading a card
-    Games         Game, Kit, Question and the play loop
-    Terminal      drawing, wrapping, colour and the input loop
-    Local play    people and computers at one keyboard
-    Simulation    computers against each other
-    Sockets       lines in and out, their limits, and alarms
-    Server        tables, seats and clocks
-    Client        `connect`
-    Command line  modes, options and exit statuses
-
+Each section below has one job and uses only those above it; a game's author needs the first three.
 Only the names in `__all__` are promised to stay. Modules that are slow to load, or that some
 systems lack, are imported where they are used.
 """
@@ -22,40 +10,47 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import heapq
 import io
 import itertools
 import os
 import random
 import re
-import select
-import selectors
-import shlex
-import shutil
 import signal
-import socket
 import sys
 import time
 import unicodedata
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple, Protocol, TextIO
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TextIO
 
-__all__ = ["DECK", "Card", "IllegalMove", "Kit", "Option", "Question", "main", "parse_hand", "play"]
+if TYPE_CHECKING:
+    import asyncio
+    import socket
 
-# ---- Text --------------------------------------------------------------------------------------
+__all__ = [
+    "YOU", "align", "bar", "counted", "listing", "quote", "tidy",  # text
+    "DECK", "RANK_WORDS", "Card", "parse_hand",  # cards
+    "IllegalMove", "Kit", "Names", "Option", "Question", "choose_word", "make_bots", "play",
+    "require", "show_winners",  # games
+    "Match", "Terminal",  # a screen of a game's own
+    "BadUsage", "Mode", "Settings", "main", "usual_modes",  # the command line
+]  # fmt: skip
+
+# ---- Text: what people type, names and columns ---------------------------------------------------
 
 MAX_LINE = 1024
-MAX_NAME = 24
+MAX_LENGTH = {"name": 24, "room": 40}
 TOO_LONG = f"That line is too long: the limit is {MAX_LINE} bytes."
 QUIT_WORDS = ("quit", "exit")
 YOU = "You"
+"""The name of a lone person at the keyboard. Compare with it to get a verb right."""
 JOINERS = "\u200c\u200d"  # invisible, but Persian and Indic spelling needs them
 
 
 class Retry(ValueError):
-    """What was typed is not an answer. The message is shown, and the question is asked again."""
+    """What was typed won't do. A question is then asked again; a flag is a usage error."""
 
 
 def printable(text: str) -> str:
@@ -64,7 +59,10 @@ def printable(text: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """Undo letter case, stray spaces, invisible marks and a Chinese keyboard's full widths."""
+    """Undo letter case, stray spaces, invisible marks and a Chinese keyboard's full widths.
+
+    A `Question` gets its lines tidied, so tidy any name or word that you compare them with.
+    """
     if not text.isascii():
         # Normalising all of it would also turn the typo "²" into a move.
         text = re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
@@ -73,17 +71,17 @@ def tidy(text: str) -> str:
 
 
 def quote(text: str) -> str:
-    """Show what was typed inside a message."""
+    """Show what was typed inside a message: in quotes, and cut short if it is long."""
     return repr(text if len(text) <= 30 else text[:30] + "...")
 
 
-def clean_name(text: str, limit: int = MAX_NAME, kind: str = "name") -> str:
+def clean_name(text: str, kind: str = "name") -> str:
     """Keep a name in any script, less whatever could pass for a card, a question or a column."""
     name = printable(" ".join(text.split())).translate(str.maketrans("♠♥♦♣:：\u3164|", "♤♡♢♧   /"))
     name = "".join(itertools.dropwhile(lambda char: char in "?？= " or not width(char), name))
     name = " ".join(name.split())
-    if len(name) > limit:
-        raise Retry(f"A {kind} can have at most {limit} characters.")
+    if len(name) > MAX_LENGTH[kind]:
+        raise Retry(f"A {kind} can have at most {MAX_LENGTH[kind]} characters.")
     if "@" in name:
         raise Retry(f"A {kind} can't hold an @.")
     return name
@@ -96,13 +94,14 @@ def unique_name(name: str, taken: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[str], word: str = "or") -> str:
-    """Join as in "a, b or c"."""
+    """Join one or more items as in "a, b or c", or with another last `word`."""
     *others, last = items
     return f"{', '.join(others)} {word} {last}" if others else last
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    """Give "1 chip" or "2 chips" for `counted(count, "chip")`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def width(text: str) -> int:
@@ -118,46 +117,59 @@ def pad(text: str, columns: int) -> str:
 
 
 def align(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Set rows of cells in straight, indented columns."""
+    """Set rows of cells in straight, indented columns, and return a line for each row."""
     widths = [max(map(width, column)) for column in zip(*rows)]
     return ["  " + "  ".join(map(pad, row, widths)).rstrip() for row in rows]
 
 
 def bar(share: float, length: int = 20) -> str:
+    """Draw a share from 0 to 1 as a bar, which a screen reader is spared."""
     return ("█" * int(min(share, 1) * length)).ljust(length, "░")
 
 
-# ---- Cards -------------------------------------------------------------------------------------
+def shell_words(*words: object) -> str:
+    """Write words so that they can be pasted into a shell."""
+    import shlex
+
+    return shlex.join(map(str, words))
+
+
+def command() -> str:
+    """Return the command that started this program, as its user typed it."""
+    script = os.environ.get("CARDS_COMMAND") or sys.argv[0]  # memory.sh passes on its own name
+    if script.endswith(".py"):
+        python = os.path.basename(sys.executable)
+        module = getattr(sys.modules["__main__"], "__spec__", None)
+        return shell_words(python, "-m", module.name) if module else shell_words(python, script)
+    folder, name = os.path.split(script)
+    return shell_words(name if folder in os.get_exec_path() else script)
+
+
+# ---- Cards: the deck, and reading a card ---------------------------------------------------------
 
 RANK_WORDS = {
     "2": "two", "3": "three", "4": "four", "5": "five", "6": "six", "7": "seven", "8": "eight",
     "9": "nine", "10": "ten", "J": "jack", "Q": "queen", "K": "king", "A": "ace",
 }  # fmt: skip
-RANKS = tuple(RANK_WORDS)
+"""Each rank and its word, from the lowest to the highest."""
 SUITS = {"♠": "spades", "♥": "hearts", "♦": "diamonds", "♣": "clubs"}
 
 
 class Card(NamedTuple):
+    """`Card("Q", "♠")`. Its `str` is `Q♠`, which is how a game's text should show it."""
+
     rank: str
     suit: str
 
     def __str__(self) -> str:
         return self.rank + self.suit
 
-
-DECK = tuple(Card(rank, suit) for rank in RANKS for suit in SUITS)
-
-
-def by_rank(hand: Iterable[Card]) -> list[Card]:
-    return sorted(hand, key=DECK.index)
+    def in_words(self) -> str:
+        return f"{RANK_WORDS[self.rank]} of {SUITS[self.suit]}"
 
 
-def read_rank(word: str) -> str | None:
-    """Return the rank that a tidied word names, if it names one."""
-    for rank, name in RANK_WORDS.items():
-        if word in (rank.lower(), name):
-            return rank
-    return "10" if word == "t" else None
+DECK = tuple(Card(rank, suit) for rank in RANK_WORDS for suit in SUITS)
+"""The 52 cards, from the twos to the aces: `key=DECK.index` sorts a hand."""
 
 
 def parse_hand(text: str) -> tuple[Card, ...]:
@@ -165,8 +177,9 @@ def parse_hand(text: str) -> tuple[Card, ...]:
     suits = dict(zip("♤♡♢♧", SUITS))
     for symbol, word in SUITS.items():
         suits |= dict.fromkeys((word, word[:-1], word[0], symbol), symbol)
-    rank = "(" + "|".join([*RANK_WORDS.values(), *RANKS, "t"]).lower() + ")"
-    suit = "(" + "|".join(suits) + ")"
+    ranks = {word: rank for rank, word in RANK_WORDS.items()}
+    ranks |= {rank.lower(): rank for rank in RANK_WORDS} | {"t": "10"}
+    rank, suit = f"({'|'.join(ranks)})", f"({'|'.join(suits)})"
     card = re.compile(f"(?:{rank}(?: of | ?){suit}|{suit} ?{rank}) ?")
     text = tidy(tidy(text).replace(",", " "))
     hand: list[Card] = []
@@ -176,16 +189,16 @@ def parse_hand(text: str) -> tuple[Card, ...]:
         if not found:
             word = text[text.rfind(" ", 0, start) + 1 :].split()[0]
             raise Retry(f"Unknown card {quote(word)}: give a rank and a suit, such as AS or 10H.")
-        hand.append(Card(read_rank(found[1] or found[4]) or "", suits[found[2] or found[3]]))
+        hand.append(Card(ranks[found[1] or found[4]], suits[found[2] or found[3]]))
         start = found.end()
     return tuple(hand)
 
 
-# ---- Games -------------------------------------------------------------------------------------
+# ---- Games: what a game is, and what it hands over -----------------------------------------------
 
 
 class IllegalMove(Retry):
-    """The move is not on offer, and the message says why. Nothing has changed."""
+    """Raise it from `apply` or `Question.read`, before changing anything, and say why."""
 
 
 class Quit(Exception):
@@ -193,28 +206,18 @@ class Quit(Exception):
 
 
 class BadUsage(Exception):
-    """The command line asks for something impossible."""
+    """Raise it from a `Mode` when the command line asks for something impossible."""
 
 
-@contextlib.contextmanager
-def from_command_line(label: str = "") -> Iterator[None]:
-    """A flag can't be asked for again, so a refusal of one is a usage error."""
-    try:
-        yield
-    except Retry as reason:
-        raise BadUsage(f"{label}{reason}") from None
+class Fault(Exception):
+    """A bot or a game's own code went wrong, and play can't go on."""
 
 
 class Game(Protocol):
     """The rules. They do no I/O."""
 
-    @property
-    def turn(self) -> int | None:
-        """The seat to move, or None when the game is over."""
-
-    @property
-    def winners(self) -> tuple[int, ...]:
-        """The winning seats; empty until the end."""
+    turn: int | None  # the seat to move, or None when the game is over
+    winners: tuple[int, ...]  # seats; empty until the end
 
     def view(self, seat: int) -> Any:
         """All that this seat may know, with its `seat` and its `moves` (empty off turn)."""
@@ -225,16 +228,14 @@ class Game(Protocol):
 
 Player = Callable[[Any], str]  # from a view to a move
 Bot = Callable[[random.Random], Player]  # makes a player for one game
-Names = Sequence[str]  # by seat
-Hint = Callable[[], str]  # works out a good move, only when someone asks
+Watcher = Callable[[Any], None]
+Commands = Mapping[str, Callable[[], str]]  # what can be typed in place of an answer; its reply
+Names = Sequence[str]
+"""The players' names, by seat, as a `Kit`'s functions get them."""
 
 
-# `record(View, fields)` is `View(*fields)` at a third of the cost, for what every move builds.
-record = tuple.__new__
-
-
-def play(game: Game, players: Sequence[Player], watch: Callable[[Any], None] | None = None) -> None:
-    """Play to the end. `watch` is called with the outcome of each move."""
+def play(game: Game, players: Sequence[Player], watch: Watcher | None = None) -> None:
+    """Play to the end, with a player for each seat. `watch` gets the outcome of each move."""
     while (seat := game.turn) is not None:
         event = game.apply(players[seat](game.view(seat)))
         if watch:
@@ -242,62 +243,62 @@ def play(game: Game, players: Sequence[Player], watch: Callable[[Any], None] | N
 
 
 def make_bots(**strategies: Callable[[random.Random, Any], str]) -> dict[str, Bot]:
-    """Turn functions of (rng, view) into bots."""
+    """Turn functions of (rng, view) into a `Kit`'s bots: `make_bots(expert=choose_well)`."""
     return {name: partial(partial, strategy) for name, strategy in strategies.items()}
 
 
-def stream(seed: object, purpose: object) -> random.Random:
-    """Give each purpose its own random numbers, so that one bot's choices never change a deal."""
-    return random.SystemRandom() if seed is None else random.Random(f"{seed}/{purpose}")
+def require(name: str, value: int, low: int, high: int | None = None) -> None:
+    """Raise ValueError unless an argument is in its range: `require("players", players, 2, 6)`."""
+    if value < low or (high is not None and value > high):
+        allowed = f"at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be {allowed}, not {value}")
 
 
 class Option(NamedTuple):
-    """A flag. `limits` makes it a number; a default of False makes it a switch."""
+    """A flag: `Option("-n --players", 2, "seats", (2, 6))`. A default of False makes a switch."""
 
-    flags: str  # such as "-n --players"
+    flags: str
     default: Any
     help: str
     limits: tuple[float, float] | None = None  # lowest and highest; both whole for a whole number
 
     @property
     def flag(self) -> str:
-        return self.flags.split()[-1]
+        return sorted(self.flags.split(), key=lambda flag: flag.startswith("--"))[-1]
 
     @property
     def name(self) -> str:
-        return self.flag[2:].replace("-", "_")
+        return self.flag.lstrip("-").replace("-", "_")
 
-    def read(self, text: str) -> float:
-        """Read a typed number, or raise Retry with the allowed range."""
-        assert self.limits
-        low, high = self.limits
-        whole = isinstance(low, int)
+    def read(self, text: str, label: str = "") -> Any:
+        """Read what was typed for it: a number, if it has limits or its default is one."""
+        if not self.limits and type(self.default) not in (int, float):
+            return text
+        whole = isinstance(self.limits[0] if self.limits else self.default, int)
         with contextlib.suppress(ValueError):
             number = int(tidy(text)) if whole else float(tidy(text))
-            if low <= number <= high:
+            if not self.limits or self.limits[0] <= number <= self.limits[1]:
                 return number
-        kind = "a whole number" if whole else "a number"
-        raise Retry(f"{quote(text)} is not {kind} from {low:g} to {high}.")
-
-
-def require(name: str, value: int, low: int, high: int | None = None) -> None:
-    if value < low or (high is not None and value > high):
-        allowed = f"at least {low}" if high is None else f"from {low} to {high}"
-        raise ValueError(f"{name} must be {allowed}, not {value}")
+        allowed = " from {:g} to {}".format(*self.limits) if self.limits else ""
+        raise Retry(f"{label}{quote(text)} is not a {'whole ' if whole else ''}number{allowed}.")
 
 
 class Question(NamedTuple):
-    """`read` turns a tidied line into an answer or a further question, or raises IllegalMove."""
+    """`read` turns a tidied line into an answer or a further question, or raises IllegalMove.
+
+    A `kind` of "confirm" checks on a rash move, and piped input answers it "yes" unasked.
+    """
 
     text: str
     read: Callable[[str], str | Question]
+    kind: str = "move"
 
 
 def choose_word(text: str, words: Sequence[str]) -> str:
-    """Return the word that the text is, or is the start of."""
+    """Return the word that a tidied text is, or is the start of; or else raise IllegalMove."""
     exact = [word for word in words if tidy(word) == text]
     fits = exact or [word for word in words if text and tidy(word).startswith(text)]
-    if len(fits) == 1:
+    if len(set(fits)) == 1:
         return fits[0]
     if fits:
         raise IllegalMove(f"{quote(text)} could mean {listing(fits)}. Type a little more.")
@@ -306,35 +307,22 @@ def choose_word(text: str, words: Sequence[str]) -> str:
 
 
 def ask_choice(view: Any, names: Names) -> Question:
-    return Question(listing(view.moves), partial(choose_word, words=view.moves))
+    moves = list(getattr(view, "moves", ()))
+    if not moves or not all(isinstance(move, str) for move in moves):
+        raise Fault("The view of the seat to move needs `moves`: one or more strings.")
+    return Question(listing(moves), partial(choose_word, words=moves))
 
 
-SURE = "Are you sure?"  # how a confirmation starts; piped input is spared them
-AGAIN = Question("Play again? (yes or no)", partial(choose_word, words=("yes", "no")))
-
-
-def confirm(warning: str, move: str, question: Question) -> Question:
-    """Ask before a ruinous move. Naming it again means yes; naming another move plays that."""
-
-    def read(text: str) -> str | Question:
-        if text in ("y", "ye", "yes"):
-            return move
-        if text in ("n", "no", ""):
-            return question
-        answer = question.read(text)
-        return move if isinstance(answer, Question) and answer.text == check.text else answer
-
-    check = Question(f"{SURE} {warning} (yes or no)", read)
-    return check
+AGAIN = Question("Play again? (yes or no)", partial(choose_word, words=("yes", "no")), "again")
 
 
 class Kit(NamedTuple):
-    """All that a game hands over. Its text is plain Unicode; see `Terminal` for how it is drawn."""
+    """All that a game hands to `main`. Its text is plain Unicode, and `Terminal` draws it."""
 
     title: str
     rules: str
     game: Callable[..., Game]  # called with a random stream, and the options by name
-    options: Sequence[Option]  # the first is --players
+    options: Sequence[Option]  # one of them is --players
     bots: Mapping[str, Bot]  # one named "expert" gives the hints
     show_view: Callable[[Any, Names], str]
     show_event: Callable[[Any, Names], str]
@@ -347,52 +335,39 @@ class Kit(NamedTuple):
     gain: tuple[str, Callable[[Any], tuple[float, int]]] | None = None  # label; (amount, rounds)
     max_moves: int = 1_000_000  # a simulated game this long has stalled
     port: int = 8000
+    alarm: str = ""  # a regular expression for a word to paint red
+    spoken: Callable[[str], str] = str  # rewrites a line's own signs for a screen reader
+    screen: Callable[[Match, Terminal], None] | None = None  # plays a local match its own way
 
 
-def new_game(kit: Kit, args: argparse.Namespace, seed: object) -> Game:
-    settings = {option.name: getattr(args, option.name) for option in kit.options}
-    return kit.game(stream(seed, "deal"), **settings)
+def show_help(kit: Kit, commands: Iterable[str]) -> str:
+    return f"{kit.intro}\nAt any question: {', '.join(['help', *commands, 'quit'])}.".lstrip()
 
 
-def show_help(kit: Kit, hints: bool = False) -> str:
-    return f"{kit.intro}\nAt any question: help, rules, {'hint, ' * hints}quit.".lstrip()
-
-
-def respond(kit: Kit, question: Question, line: str, hint: Hint | None = None) -> str | Question:
-    """Read one line, from a keyboard or a socket. Raises Quit, or Retry with something to show."""
+def respond(kit: Kit, question: Question, line: str, commands: Commands) -> str | Question:
+    """Read one line, from a keyboard or a socket. Raises Quit, or ValueError with a reply."""
     if len(line) > MAX_LINE:
         raise Retry(TOO_LONG)
     text = tidy(line)
     if text in QUIT_WORDS:
         raise Quit
     if text in ("help", "?"):
-        raise Retry(show_help(kit, bool(hint)))
-    if text == "rules":
-        raise Retry(kit.rules)
+        raise Retry(show_help(kit, commands))
+    if text in commands:
+        raise Retry(commands[text]())
     if text == "hint":
-        if hint is None:
-            raise Retry("There is no hint for this question.")
-        raise Retry(f"The expert's move: {hint()}")
+        raise Retry("There is no hint for this question.")
     return question.read(text)
 
 
-def cpu_name(seat: int) -> str:
-    return f"CPU {seat}"
-
-
 def show_winners(winners: Sequence[int], names: Names) -> str:
-    who = listing([names[seat] for seat in winners], "and")
+    """Say who won, given their seats."""
+    who = listing([names[seat] for seat in winners] or ["Nobody"], "and")
     verb = "share the win" if len(winners) > 1 else "win" if who == YOU else "wins"
     return f"\n{who} {verb}!"
 
 
-def show_tally(wins: Sequence[int], names: Names) -> str:
-    leaders = sorted(range(len(wins)), key=lambda seat: -wins[seat])
-    scores = [f"{names[seat]} ({wins[seat]})" for seat in leaders if wins[seat]]
-    return f"Wins so far: {', '.join(scores)}"
-
-
-# ---- Terminal ----------------------------------------------------------------------------------
+# ---- Terminal: drawing, wrapping, colour and the input loop --------------------------------------
 
 CARD = "(10|[2-9JQKA])([♠♥♦♣])"
 HAND = "Your hand: "
@@ -404,15 +379,13 @@ ENTER_FULL_SCREEN, LEAVE_FULL_SCREEN = "\033[?1049h", "\033[?1049l"
 
 def wrap(line: str, columns: int) -> list[str]:
     """Break a line between words. Unlike textwrap, this counts wide characters as two."""
-    rows = [""]
-    # A word keeps a number or a price that follows it, and is cut if it might fit in no row.
-    for word in re.findall(
-        rf" *[^ ]{{1,{max(columns // 2 - 6, 4)}}}(?: \(?\d{{1,3}}\)?,?(?!\w))?", line
-    ):
-        if rows[-1] and width(rows[-1] + word) > columns:
-            rows.append(("    " if line.startswith("  ") else "  ") + word.lstrip())
-        else:
-            rows[-1] += word
+    rows, indent = [""], "    " if line.startswith("  ") else "  "
+    for word in re.findall(r" *[^ ]+(?: \(?\d{1,3}\)?[,.]?(?![^ ]))?", line):  # and its price
+        for piece in [word] if width(indent + word.lstrip()) <= columns else word:
+            if rows[-1] and width(rows[-1] + piece) > columns:
+                rows.append(indent + piece.lstrip())
+            else:
+                rows[-1] += piece
     return rows
 
 
@@ -430,25 +403,24 @@ def draw_hand(line: str, columns: int, art: bool) -> list[str]:
     """Draw the cards of a hand, with any note that follows a card in brackets beneath it."""
     noted_card = CARD + r"(?: \(([^()]*)\))?"
     found = list(re.finditer(noted_card, line))
-    if not art or not found or 8 * len(found) > columns:
-        cells = [card[0] for card in found]
-        return [HAND.strip(), *grid(cells, columns)] if cells and width(line) > columns else [line]
+    if not art or 8 * len(found) > columns or any(len(card[3] or "") > 7 for card in found):
+        before, *words = re.sub(noted_card, "\n", line).split("\n")
+        if width(line) <= columns or not found or "".join(words[:-1]).strip(", "):
+            return [line]
+        rows = [before, *grid([card[0] for card in found], columns), words[-1].strip(", ")]
+        return list(filter(None, rows))
     faces = [
         ("┌─────┐", f"│{rank + suit:<5}│", "│     │", f"│{rank + suit:>5}│", "└─────┘", note)
         for rank, suit, note in (card.groups("") for card in found)
     ]
-    rows = (" ".join(part.center(7) for part in row).rstrip() for row in zip(*faces))
+    rows = [" ".join(part.center(7) for part in row).rstrip() for row in zip(*faces)]
     return [re.sub(noted_card, r"\1\2", line), *filter(None, rows)]
 
 
 def in_words(line: str) -> str:
     """Rewrite a line for a screen reader."""
-    if line.startswith("? "):
-        line = re.sub(r"\b[JQKA]\b(?![♠♥♦♣])", lambda rank: RANK_WORDS[rank[0]], line)
-        line = re.sub(r"\bA(11?)\b", r"ace \1", line)
-    line = re.sub(r"→ ([-0-9/]+)", lambda totals: "makes " + totals[1].replace("/", " or "), line)
     line = re.sub(f"(?<=[♠♥♦♣)]) +(?={CARD})", ", ", line)
-    line = re.sub(CARD, lambda card: f"{RANK_WORDS[card[1]]} of {SUITS[card[2]]}", line)
+    line = re.sub(CARD, lambda card: Card(*card.groups()).in_words(), line)
     line = re.sub("^== (.*) ==$", r"\1.", line).replace(" | ", "; ")
     return re.sub("  +", ", ", re.sub("[█░►]", "", line).strip())
 
@@ -465,6 +437,16 @@ def pack(lines: Iterable[str], longest: int) -> list[str]:
     return packed[1:]
 
 
+def screen_size() -> tuple[int, int]:
+    """Return the columns and the rows, as `shutil` would; it is slow to load."""
+    found: Sequence[int] = (0, 0)
+    with contextlib.suppress(OSError, ValueError):
+        found = os.get_terminal_size(sys.stdout.fileno())
+    wanted = [os.environ.get(name, "") for name in ("COLUMNS", "LINES")]
+    columns, rows = (int(text) if text.isdecimal() else 0 for text in wanted)
+    return columns or found[0] or 80, rows or found[1] or 24
+
+
 def can_encode(text: str, encoding: str) -> bool:
     return text.encode(encoding, "ignore").decode(encoding) == text
 
@@ -479,15 +461,25 @@ def open_input() -> TextIO:
     return io.TextIOWrapper(raw, marks.get(start, sys.stdin.encoding), "replace")
 
 
+def handle_signal(name: str, handler: Any) -> Any:
+    """Set a handler if this system has the signal, and return the old one."""
+    return signal.signal(getattr(signal, name), handler) if hasattr(signal, name) else None
+
+
 class Terminal:
     """A player's screen and keyboard. Games write plain lines, and three kinds are set specially:
 
     == A heading ==
     a row | of cells | that becomes columns
     Your hand: 7♥ (a note) Q♠
+
+    A `Mode` or a `Kit.screen` is handed one. It may call `say`, `ask`, `introduce`, `pause`,
+    `clear`, `full_screen`, `size` and `render`, and read `interactive`, `redraws` and `plain`.
     """
 
-    def __init__(self, ascii_only: bool = False, plain: bool = False) -> None:
+    def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
+        self.kit = kit
+        self.commands: Commands = {"rules": lambda: kit.rules}
         self.encoding = "ascii" if ascii_only else sys.stdout.encoding
         self.ascii = not can_encode(ART, self.encoding)
         self.plain = plain
@@ -503,25 +495,24 @@ class Terminal:
         self.unread_rows = 0
         self.drawn_hand = self.question = ""
         self.fills_screen = False
+        self.progress_shown = time.monotonic()
         self.stdin: TextIO | None = None
-        self.typed_so_far: Callable[[], str] | None = None
+        self.readline: Any = None
         if self.interactive and self.visible:
             handle_signal("SIGCONT", self.resume)
             with contextlib.suppress(ImportError):
-                import readline  # importing it gives input() line editing
+                self.readline = __import__("readline")  # which gives input() line editing
+        self.edits = self.readline and self.redraws
 
-                self.typed_so_far = readline.get_line_buffer
-
-    def size(self) -> os.terminal_size:
-        return shutil.get_terminal_size()
+    size = staticmethod(screen_size)
 
     def render(self, line: str, art: bool = False) -> list[str]:
         """Turn one line into the rows that this terminal can show."""
-        columns = self.size().columns
+        columns, _ = self.size()
         if not line.isascii():
             line = "".join(map(self.spell, line))
         if self.plain:
-            rows = [in_words(line)]
+            rows = [in_words(self.kit.spoken(line))]
         elif line.startswith("== ") and line.endswith(" =="):
             rows = [f"── {line[3:-3]} " + "─" * (min(columns, 80) - width(line) + 2)]
         elif line.startswith(HAND):
@@ -531,7 +522,7 @@ class Terminal:
         if self.visible or not line.startswith("? "):  # a script wants its question in one line
             rows = [part for row in rows for part in wrap(row, columns)]
         if self.colour:
-            rows = [self.paint(row, bold=line.startswith(("? ", "== "))) for row in rows]
+            rows = [self.paint(row, line) for row in rows]
         return [row.translate(TO_ASCII) for row in rows] if self.ascii else rows
 
     def spell(self, char: str) -> str:
@@ -541,14 +532,18 @@ class Terminal:
         bare = unicodedata.normalize("NFD", char)[0]
         return bare if bare.isascii() else char.encode("ascii", "backslashreplace").decode()
 
-    def paint(self, row: str, bold: bool) -> str:
-        row = re.sub(r"(10|[2-9JQKA])[♥♦]|\bBUST\b", "\033[31m\\g<0>\033[39m", row)
-        return f"\033[1m{row}\033[0m" if bold else row
+    def paint(self, row: str, line: str) -> str:
+        red = "(10|[2-9JQKA])[♥♦]"
+        if self.kit.alarm and (alarm := re.search(self.kit.alarm, line)):
+            red += "|" + re.escape(alarm[0])
+        row = re.sub(red, "\033[31m\\g<0>\033[39m", row)
+        return f"\033[1m{row}\033[0m" if line.startswith(("? ", "== ")) else row
 
     def write(self, text: str) -> None:
         print(text, end="", flush=True)
 
     def say(self, text: str) -> None:
+        """Show one or more lines."""
         rows = []
         for line in text.split("\n"):
             rows += self.render(line, art=line != self.drawn_hand)
@@ -558,13 +553,12 @@ class Terminal:
         self.unread_rows += len(rows)
         self.write("\n".join(rows) + "\n")
 
-    def show_question(self, line: str) -> None:
-        """Show a question. If what came since the last turn scrolled away, set it tighter."""
-        self.say(line)
+    def pose(self, line: str, kind: str) -> None:
+        """Note the question just said. If what came before it scrolled away, set that tighter."""
         self.question = line
         columns, height = self.size()
         scrolled = self.redraws and self.interactive and self.unread_rows >= height
-        if not scrolled or line.endswith(AGAIN.text):
+        if not scrolled or kind == "again":
             return
         lines = list(self.unread)
         if lines.count(self.drawn_hand) > 1:  # at the deal, and again at the turn
@@ -576,8 +570,16 @@ class Terminal:
                 return
 
     def show_prompt(self) -> None:
-        typed = self.typed_so_far() if self.typed_so_far else ""
+        typed = self.readline.get_line_buffer() if self.readline else ""
         self.write("> " + ("" if typed.endswith("\n") else typed))  # libedit keeps the last line
+
+    def show_progress(self, done: float, total: int) -> None:
+        if self.redraws and time.monotonic() > self.progress_shown + 0.2:
+            self.progress_shown = time.monotonic()
+            self.write(CLEAR_ROW + self.render(f"{bar(done / total)} {done:,.0f} of {total:,}")[0])
+
+    def clear_row(self) -> None:
+        self.write(CLEAR_ROW if self.redraws else "")
 
     def take_back(self) -> None:
         """Erase the last line that was said."""
@@ -593,9 +595,9 @@ class Terminal:
     def read(self, prompt: str = "> ") -> str:
         """Return the next line, or raise Quit. Of a huge line, only the start is kept."""
         try:
-            if self.typed_so_far:
+            if self.readline:
                 return input(prompt)
-            self.write(prompt * self.interactive)
+            self.write(prompt if self.interactive else "")
             self.stdin = self.stdin or open_input()
             line = rest = self.stdin.readline(MAX_LINE + 1)
             while rest and not rest.endswith("\n"):
@@ -603,35 +605,36 @@ class Terminal:
         except (EOFError, OSError):
             line = ""
         if not line:
-            self.write("\n" * self.interactive)
+            self.write("\n" if self.interactive else "")
             raise Quit
         return line.removesuffix("\n")
 
-    def ask(
-        self,
-        kit: Kit,
-        question: Question,
-        hint: Hint | None = None,
-        tell: Callable[[str], None] | None = None,
-    ) -> str:
-        """The input loop: ask until there is an answer. `tell` shows the refusals."""
+    def ask(self, question: Question, tell: Watcher | None = None, **commands: Any) -> str:
+        """The input loop. `tell` shows refusals, and what any command's function returns."""
         while True:
-            if question.text.startswith(SURE) and not self.interactive:
+            if question.kind == "confirm" and not self.interactive:
                 line = "yes"
             else:
-                self.show_question(f"? {question.text}")
+                self.say(f"? {question.text}")
+                self.pose(f"? {question.text}", question.kind)
                 line = self.read()
                 self.mark_read()
             try:
-                answer = respond(kit, question, line, hint)
-            except Retry as reason:
+                answer = respond(self.kit, question, line, {**self.commands, **commands})
+            except ValueError as reason:
                 (tell or self.say)(str(reason))
                 continue
-            if isinstance(answer, str):
+            if not isinstance(answer, Question):
                 return answer
             question = answer
 
+    def introduce(self, title: str, *commands: str) -> None:
+        """Show a title, the game in a few lines, and what can be typed."""
+        self.say(f"{title}\n{show_help(self.kit, [*self.commands, *commands])}")
+        self.mark_read()
+
     def pause(self, seconds: float) -> None:
+        """Wait, if someone is there to watch."""
         if self.interactive and self.visible:
             time.sleep(seconds)
 
@@ -642,8 +645,23 @@ class Terminal:
 
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
+    @contextlib.contextmanager
+    def keyboard_restored(self) -> Iterator[None]:
+        if sys.platform == "win32" or not self.interactive:
+            yield
+            return
+        import termios
+
+        settings = termios.tcgetattr(sys.stdin)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(termios.error):
+                termios.tcsetattr(sys.stdin, termios.TCSANOW, settings)
+
     def clear(self) -> None:
-        self.write(CLEAR_SCREEN if self.redraws else "\n" * self.size().lines)
+        """Wipe the screen or, where that can't be done, scroll it out of sight."""
+        self.write(CLEAR_SCREEN if self.redraws else "\n" * self.size()[1])
         self.mark_read()
 
     @contextlib.contextmanager
@@ -675,27 +693,7 @@ class Terminal:
             self.show_prompt()
 
 
-def handle_signal(name: str, handler: Any) -> Any:
-    """Set a handler if this system has the signal, and return the old one."""
-    return signal.signal(getattr(signal, name), handler) if hasattr(signal, name) else None
-
-
-# ---- Local play --------------------------------------------------------------------------------
-
-
-HURRY = 0.7  # once all the people are out, each pause is this share of the last
-
-
-def new_seed(rng: random.Random) -> int:
-    return rng.randrange(1_000_000_000)
-
-
-def first_seed(args: argparse.Namespace) -> int:
-    return new_seed(random.SystemRandom()) if args.seed is None else int(args.seed)
-
-
-class BotError(Exception):
-    """A computer player went wrong, and the game can't go on."""
+# ---- Computers: built-in bots and bot files ------------------------------------------------------
 
 
 def describe_error(error: BaseException, path: str) -> str:
@@ -729,10 +727,10 @@ def load_bot(path: str) -> Bot:
         try:
             move = choose(view)
         except (Exception, SystemExit) as error:
-            raise BotError(describe_error(error, path)) from None
+            raise Fault(describe_error(error, path)) from None
         if isinstance(move, str) and move in view.moves:
             return move
-        raise BotError(f"{path} chose {move!r}, but the moves were {', '.join(view.moves)}")
+        raise Fault(f"{path} chose {move!r}, but the moves were {', '.join(view.moves)}")
 
     def bot(rng: random.Random) -> Player:
         random.seed(rng.random())  # so that --seed repeats a bot that uses the random module
@@ -741,54 +739,69 @@ def load_bot(path: str) -> Bot:
     return bot
 
 
-def find_bot(kit: Kit, name: str) -> Bot:
-    if tidy(name) in kit.bots:
-        return kit.bots[tidy(name)]
+class Computer(NamedTuple):
+    """A bot, and what the command line called it."""
+
+    name: str
+    bot: Bot
+
+    def sit(self, rng: random.Random) -> Player:
+        """Make its player for one game."""
+        cause: object = "it returned no player"
+        try:
+            if callable(player := self.bot(rng)):
+                return player
+        except (AttributeError, TypeError) as error:
+            cause = error
+        raise Fault(f"A bot takes rng and returns a player, and {self.name} does not ({cause}).")
+
+
+def find_computer(kit: Kit, name: str) -> Computer:
+    for known, bot in kit.bots.items():
+        if tidy(known) == tidy(name):
+            return Computer(name, bot)
     if name.endswith(".py") or os.path.isfile(name):
-        return load_bot(name)
+        return Computer(name, load_bot(name))
     raise BadUsage(f"--cpu: {quote(name)} is not {listing([*kit.bots, 'a .py file'])}")
 
 
-def cpu_names(kit: Kit, args: argparse.Namespace) -> list[str]:
-    given = args.cpu if args.cpu is not None else kit.cpu or next(iter(kit.bots))
-    return [name.strip() for name in given.split(",")]
+# ---- Matches: the settings, and one game with its players ----------------------------------------
+
+HURRY = 0.7  # once all the people are out, each pause is this share of the last
+SYSTEM_RANDOM = random.SystemRandom()
 
 
-def seat_bots(kit: Kit, args: argparse.Namespace, people: int) -> list[tuple[str, Bot]]:
-    """Name a bot for each seat after the people's. Without --players, a list sets the size."""
-    names = cpu_names(kit, args)
-    bots = {name: find_bot(kit, name) for name in dict.fromkeys(names)}
-    if len(names) > 1 and "players" not in args.given:
-        with from_command_line("--cpu names too many players: "):
-            args.players = kit.options[0].read(str(people + len(names)))
-    seats = args.players - people
-    if seats < 0:
-        raise BadUsage(f"--humans must be from 0 to {args.players}; --players adds seats")
-    if not seats and args.cpu is not None and "humans" in args.given:
-        raise BadUsage("--cpu does nothing when people take every seat")
-    if len(names) not in (1, seats):
-        raise BadUsage(f"--cpu names {len(names)} bots for {counted(seats, 'computer seat')}")
-    return [(name, bots[name]) for name in itertools.islice(itertools.cycle(names), seats)]
+class Settings(NamedTuple):
+    """The command line, worked out once. A `Mode` is handed it, and can't change it."""
+
+    kit: Kit
+    options: Mapping[str, Any]  # the game's, by name
+    flags: Mapping[str, Any]  # the mode's, by name
+    operands: tuple[str, ...] = ()  # the words after the mode
+    names: tuple[str, ...] = ()  # by seat; people come first
+    computers: tuple[Computer, ...] = ()  # for the seats after the people's
+
+    @property
+    def people(self) -> int:
+        return len(self.names) - len(self.computers)
 
 
-def given_names(args: argparse.Namespace) -> list[str]:
-    with from_command_line("--names: "):
-        return [clean_name(name) for name in re.split("[,，、]", args.names)] if args.names else []
+def stream(seed: object, purpose: object) -> random.Random:
+    """Give each purpose its own random numbers, so that one bot's choices never change a deal."""
+    return SYSTEM_RANDOM if seed is None else random.Random(f"{seed}/{purpose}")
 
 
-def seat_names(args: argparse.Namespace) -> list[str]:
-    given = given_names(args)
-    if len(given) > args.players:
-        raise BadUsage(f"--names can have 1 to {args.players} names, one for each player")
-    names: list[str] = []
-    for seat, name in itertools.zip_longest(range(args.players), given):
-        person = YOU if args.humans == 1 else f"Player {seat}"
-        names.append(unique_name(name or (person if seat < args.humans else cpu_name(seat)), names))
-    return names
+def new_seed(rng: random.Random) -> int:
+    return rng.randrange(1_000_000_000)
 
 
-def all_out(kit: Kit, game: Game, people: Sequence[int]) -> bool:
-    return bool(people) and all(kit.is_out(game.view(seat)) for seat in people)
+def first_seed(settings: Settings) -> int:
+    seed: int | None = settings.flags["seed"]
+    return new_seed(SYSTEM_RANDOM) if seed is None else seed
+
+
+def cpu_name(seat: int) -> str:
+    return f"CPU {seat}"
 
 
 def table_delay(delay: float, players: int) -> float:
@@ -800,56 +813,92 @@ def turn_heading(name: str) -> str:
     return "\n== Your turn ==" if name == YOU else f"\n== Your turn, {name} =="
 
 
-class Match(NamedTuple):
-    """One local game, and who is playing it. People take the first seats."""
+class Match:
+    """One game and who plays it, at a keyboard, on a server or in a simulation.
 
-    kit: Kit
-    game: Game
-    names: Names
-    people: int
-    computers: Sequence[Player]
-    seed: int
-    delay: float
-    first: bool  # of this sitting
+    A `Kit.screen` is handed one. It may read `game`, `names`, `people` and `settings`, and it
+    calls `play`, with `computer_move` for the computers.
+    """
 
-    def hint(self, view: Any) -> Hint | None:
-        expert = self.kit.bots.get("expert")
-        # A stream of its own: asking changes nothing, and asking again gives the same hint.
-        return (lambda: expert(stream(self.seed, repr(view)))(view)) if expert else None
+    def __init__(self, settings: Settings, seed: object) -> None:
+        self.settings = settings
+        self.kit = settings.kit
+        self.seed = seed
+        self.names = list(settings.names)
+        self.people = settings.people
+        self.game = self.kit.game(stream(seed, "deal"), **settings.options)
+        self.players: dict[int, Player] = {}  # the computers', by seat
+        self.delay = 0.0  # before the latest computer move
+        for seat, computer in enumerate(settings.computers, self.people):
+            self.players[seat] = computer.sit(stream(seed, seat))
+
+    def computer_move(self, view: Any) -> str:
+        return self.players[self.game.turn or 0](view)
+
+    def play(self, person: Player, computer: Player, watch: Watcher, tell: Watcher) -> None:
+        """Play to the end. A person whose move is refused is told why, and moves again."""
+        while self.game.turn is not None:
+            try:
+                play(self.game, [person] * self.people + [computer] * len(self.players), watch)
+            except IllegalMove as refusal:
+                if self.game.turn in self.players:
+                    name = self.names[self.game.turn]
+                    raise Fault(f"{name} must choose one of view.moves: {refusal}") from None
+                tell(str(refusal))
+
+    def pace(self, delay: float) -> float:
+        """Return the pause before a computer moves: this delay, unless every person is out."""
+        people = [seat for seat in range(self.people) if seat not in self.players]
+        all_out = people and all(self.kit.is_out(self.game.view(seat)) for seat in people)
+        self.delay = self.delay * HURRY if all_out else delay
+        return self.delay
+
+    def tally(self, wins: Counter[str]) -> str:
+        """Add the result to the wins by name, and say how they stand."""
+        wins.update(self.names[seat] for seat in self.game.winners)
+        scores = [f"{name} ({count})" for name, count in wins.most_common() if name in self.names]
+        return f"Wins so far: {', '.join(scores) or 'none'}"
 
 
-def host(match: Match, terminal: Terminal) -> None:
-    """Play a match as a story that scrolls, and pass the keyboard if there are several people."""
+# ---- Local play: people and computers at one keyboard --------------------------------------------
+
+
+def show_hint(match: Match, view: Any) -> str:
+    # A stream of its own: asking changes nothing, and asking again gives the same hint.
+    rng = stream(match.seed, repr(view))
+    return f"The expert's move: {find_computer(match.kit, 'expert').sit(rng)(view)}"
+
+
+def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
+    """Play a match as text that scrolls, and pass the keyboard if there are several people."""
     kit, game, names = match.kit, match.game, match.names
-    people = range(match.people)
     hot_seat = match.people > 1 and terminal.interactive
-    unseen: list[list[str]] = [[] for _ in people]  # since each person's last turn
+    hints = ["hint"] if "expert" in kit.bots else []
+    unseen: list[list[str]] = [[] for _ in range(match.people)]  # since each one's last turn
     last_to_move = None
-    delay = match.delay
 
     def person(view: Any) -> str:
         nonlocal last_to_move
-        if hot_seat and view.seat != last_to_move:
-            handover = f"Pass the keyboard to {names[view.seat]}, then press Enter."
-            terminal.ask(kit, Question(handover, str))
+        seat = game.turn or 0
+        if hot_seat and seat != last_to_move:
+            terminal.ask(Question(f"Pass the keyboard to {names[seat]}, then press Enter.", str))
             terminal.clear()
-            for text in unseen[view.seat]:
+            for text in unseen[seat]:
                 terminal.say(text)
-        terminal.say(f"{turn_heading(names[view.seat])}\n{kit.show_view(view, names)}")
-        move = terminal.ask(kit, kit.ask(view, names), match.hint(view))
+        terminal.say(f"{turn_heading(names[seat])}\n{kit.show_view(view, names)}")
+        commands = dict.fromkeys(hints, partial(show_hint, match, view))
+        move = terminal.ask(kit.ask(view, names), None, **commands)
         if hot_seat:
             terminal.clear()
-            unseen[view.seat].clear()
-        last_to_move = view.seat
+            unseen[seat].clear()
+        last_to_move = seat
         return move
 
     def computer(view: Any) -> str:
-        seat: int = view.seat
-        nonlocal last_to_move, delay
-        delay = delay * HURRY if all_out(kit, game, people) else match.delay
-        terminal.pause(delay)
-        last_to_move = seat
-        return match.computers[seat - match.people](view)
+        nonlocal last_to_move
+        terminal.pause(match.pace(match.settings.flags["delay"]))
+        last_to_move = game.turn
+        return match.computer_move(view)
 
     def show_deal() -> None:
         if match.people == 1 and (text := kit.show_deal(game.view(0))):
@@ -864,40 +913,34 @@ def host(match: Match, terminal: Terminal) -> None:
 
     hidden = hot_seat and terminal.redraws  # so that no hand is left in the scrollback
     with terminal.full_screen() if hidden else contextlib.nullcontext():
-        if match.first:
-            terminal.say(f"== {kit.title} ==\n{show_help(kit, hints='expert' in kit.bots)}")
-            terminal.mark_read()
+        if first:
+            terminal.introduce(f"== {kit.title} ==", *hints)
         show_deal()
-        play(game, [person] * match.people + [computer] * len(match.computers), watch)
+        match.play(person, computer, watch, terminal.say)
     if hidden:
         ending = min(unseen, key=len)
         terminal.say("\n".join(ending))
 
 
-def play_matches(
-    kit: Kit, args: argparse.Namespace, terminal: Terminal, play_match: Callable[[Match], None]
-) -> None:
+def play_locally(settings: Settings, terminal: Terminal) -> None:
     """Play one match after another, for as long as the people like."""
-    bots = seat_bots(kit, args, args.humans)
-    names = seat_names(args)
-    wins = [0] * args.players
-    seed = first_seed(args)
-    delay = args.delay if "delay" in args.given else table_delay(args.delay, args.players)
-    while True:
-        game = new_game(kit, args, seed)
-        computers = [bot(stream(seed, seat)) for seat, (_, bot) in enumerate(bots, args.humans)]
+    wins: Counter[str] = Counter()
+    seed = first_seed(settings)
+    for number in itertools.count():
         try:
-            play_match(Match(kit, game, names, args.humans, computers, seed, delay, not any(wins)))
-            terminal.say(show_winners(game.winners, names))
+            match = Match(settings, seed)
+            if settings.kit.screen:
+                settings.kit.screen(match, terminal)
+            else:
+                tell_story(match, terminal, first=number == 0)
+            terminal.say(show_winners(match.game.winners, match.names))
             if not terminal.interactive:
                 return
-            for seat in game.winners:
-                wins[seat] += 1
-            terminal.say(show_tally(wins, names))
-            if terminal.ask(kit, AGAIN) == "no":
+            terminal.say(match.tally(wins))
+            if terminal.ask(AGAIN) == "no":
                 return
-        except BotError as error:
-            raise BotError(f"{error}\nThis happens again with --seed {seed}") from None
+        except Fault as error:
+            raise Fault(f"{error}\nThis happens again with --seed {seed}") from None
         except KeyboardInterrupt:
             terminal.write("\n")
             raise
@@ -906,25 +949,12 @@ def play_matches(
         seed = new_seed(stream(seed, "next"))
 
 
-def play_locally(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
-    play_matches(kit, args, terminal, partial(host, terminal=terminal))
+# ---- Simulation: computers against each other ----------------------------------------------------
+
+Totals = defaultdict[str, float]  # one bot's games, wins, gain and rounds
 
 
-# ---- Simulation --------------------------------------------------------------------------------
-
-
-class Entrant:
-    """One bot's running totals."""
-
-    def __init__(self, name: str, bot: Bot) -> None:
-        self.name = name
-        self.bot = bot
-        self.wins = 0.0
-        self.gain = 0.0
-        self.rounds = 0
-
-
-def interval(wins: float, games: int) -> tuple[float, float]:
+def interval(wins: float, games: float) -> tuple[float, float]:
     """Wilson's 95% interval for a win rate. It stays honest near 0% and 100%."""
     z = 1.96
     centre = wins + z * z / 2
@@ -932,76 +962,101 @@ def interval(wins: float, games: int) -> tuple[float, float]:
     return max(centre - spread, 0) / (games + z * z), (centre + spread) / (games + z * z)
 
 
-def show_entrants(kit: Kit, entrants: Sequence[Entrant], games: int) -> str:
-    rows = [["bot", "  wins", "95% interval", "", kit.gain[0] if kit.gain else ""]]
-    for entrant in entrants:
-        rate = entrant.wins / games
-        low, high = interval(entrant.wins, games)
-        gain = f"{entrant.gain / entrant.rounds:+.3f}" if entrant.rounds else ""
-        rows.append([entrant.name, f"{rate:6.1%}", f"{low:.1%} to {high:.1%}", bar(rate), gain])
-    return "\n".join(align(rows))
+def show_share(totals: Totals) -> list[str]:
+    rate = totals["wins"] / totals["games"]
+    low, high = interval(totals["wins"], totals["games"])
+    return [f"{rate:6.1%}", f"{low:.1%} to {high:.1%}", bar(rate)]
 
 
-def play_seated(kit: Kit, game: Game, seated: Sequence[Entrant], seed: str) -> int:
-    """Play one game, add it to the entrants' totals, and return how many moves it took."""
-    moves = 0
+def play_next(settings: Settings, seed: int, totals: Sequence[Totals]) -> int:
+    """Play the computers' next game, one seat on, add it to their totals, and count its moves."""
+    kit, number, moves = settings.kit, int(totals[0]["games"]), 0
+    order = [(seat - number) % len(totals) for seat in range(len(totals))]
+    computers = tuple(settings.computers[place] for place in order)
+    names = tuple(computer.name for computer in computers)
+    match = Match(settings._replace(names=names, computers=computers), f"{seed}/{number}")
 
     def count(event: object) -> None:
         nonlocal moves
         moves += 1
-        if moves >= kit.max_moves and game.turn is not None:
-            raise BotError(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
+        if moves >= kit.max_moves and match.game.turn is not None:
+            raise Fault(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
 
-    play(game, [entrant.bot(stream(seed, seat)) for seat, entrant in enumerate(seated)], count)
-    for seat in game.winners:
-        seated[seat].wins += 1 / len(game.winners)
-    if kit.gain:
-        for seat, entrant in enumerate(seated):
-            amount, rounds = kit.gain[1](game.view(seat))
-            entrant.gain += amount
-            entrant.rounds += rounds
+    match.play(match.computer_move, match.computer_move, count, print)
+    winners = match.game.winners
+    for seat, place in enumerate(order):
+        gain, rounds = kit.gain[1](match.game.view(seat)) if kit.gain else (0, 0)
+        wins = 1 / len(winners) if seat in winners else 0
+        for name, amount in (("games", 1), ("wins", wins), ("gain", gain), ("rounds", rounds)):
+            totals[place][name] += amount
     return moves
 
 
-def simulate(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
-    entrants = [Entrant(printable(name), bot) for name, bot in seat_bots(kit, args, people=0)]
-    seated = deque(entrants)
-    seed = first_seed(args)
+def simulate(settings: Settings, terminal: Terminal) -> None:
+    kit, seed, wanted = settings.kit, first_seed(settings), settings.flags["games"]
+    totals: list[Totals] = [defaultdict(float) for _ in settings.computers]
     games = moves = 0
-    started = shown = time.perf_counter()
+    started = time.perf_counter()
     try:
-        while games < args.games:
-            game_seed = f"{seed}/{games}"
-            moves += play_seated(kit, new_game(kit, args, game_seed), seated, game_seed)
+        while games < wanted:
+            moves += play_next(settings, seed, totals)
             games += 1
-            seated.rotate()
-            if terminal.redraws and time.perf_counter() > shown + 0.2:
-                shown = time.perf_counter()
-                progress = f"{bar(games / args.games)} {games:,} of {args.games:,}"
-                terminal.write(CLEAR_ROW + terminal.render(progress)[0])
-    except BotError as error:
-        raise BotError(f"{error}\nThis happens in game {games + 1} of --seed {seed}") from None
+            terminal.show_progress(games, wanted)
+    except Fault as error:
+        raise Fault(f"{error}\nThis happens in game {games + 1} of --seed {seed}") from None
     finally:  # Ctrl-C too: what was played so far is worth seeing
         seconds = time.perf_counter() - started
-        terminal.write(CLEAR_ROW * terminal.redraws)
+        terminal.clear_row()
         terminal.say(f"{kit.title}: {counted(games, 'game')} with --seed {seed}")
         if games:
-            terminal.say(show_entrants(kit, entrants, games))
+            rows = [["bot", "  wins", "95% interval", "", kit.gain[0] if kit.gain else ""]]
+            for computer, total in zip(settings.computers, totals):
+                gain = f"{total['gain'] / total['rounds']:+.3f}" if total["rounds"] else ""
+                rows.append([printable(computer.name), *show_share(total), gain])
+            terminal.say("\n".join(align(rows)))
             terminal.say(f"{games / seconds:,.0f} games and {moves / seconds:,.0f} moves a second")
 
 
-# ---- Sockets -----------------------------------------------------------------------------------
+# ---- Wire: the lines that server and client agree on ---------------------------------------------
+
+QUESTION, BYE, SEAT_CODE, BEGINS = "? ", "Bye: ", "Seat code: ", "The game begins: "
+SURE = "Are you sure?"
+THANKS = "Thanks for playing."  # starts the reason of every Bye that is no error
+NO_SEAT = "No seat has that code. It is mistyped, or the seat was given up."
+# Released programs go by these words, so they can't change. The first pattern that fits decides.
+LINE_KINDS = {
+    "confirm": re.escape(QUESTION + SURE),
+    "again": re.escape(QUESTION + AGAIN.text) + "$",
+    "move": re.escape(QUESTION),
+    "thanks": BYE + THANKS,
+    "no seat": BYE + NO_SEAT,
+    "bye": BYE,
+    "code": ".*" + SEAT_CODE,
+    "begins": BEGINS,
+    "waiting": r"Waiting for [^:]*\.\.\.$",
+}
+
+
+def line_kind(line: str) -> str:
+    return next((kind for kind, words in LINE_KINDS.items() if re.match(words, line)), "text")
+
+
+def question_line(question: Question) -> str:
+    """Write a question as one line, which `line_kind` reads as the kind that it is."""
+    text = question.text.replace("\n", " ")
+    if question.kind == "confirm" and not text.startswith(SURE):
+        text = f"{SURE} {text}"
+    looks_like = line_kind(QUESTION + text)
+    return QUESTION + (text if looks_like in (question.kind, "move") else f" {text}")
+
+
+# ---- Sockets: lines in and out, and their limits -------------------------------------------------
 
 MAX_CLIENTS = 20_000
 MAX_QUEUED = 64 * 1024  # bytes waiting for a client that does not read
 MAX_UNASKED = 100  # lines a second that answer no question
 SPARE_FILES = 16  # descriptors kept for the server's own use
 LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset it away
-
-# What `connect` looks for in a server's lines, along with SURE, AGAIN and HAND.
-QUESTION, BYE, SEAT_CODE, BEGINS = "? ", "Bye: ", "Seat code: ", "The game begins: "
-THANKS = "Thanks for playing."  # starts the reason of every Bye that is no error
-NO_SEAT = "No seat has that code. It is mistyped, or the seat was given up."
 
 
 def show_address(host: str, port: int) -> str:
@@ -1010,6 +1065,8 @@ def show_address(host: str, port: int) -> str:
 
 def explain(error: Exception) -> str:
     """Say why an address could not be used. A malformed name raises UnicodeError."""
+    import socket
+
     if isinstance(error, (socket.gaierror, UnicodeError)):
         return "that name does not resolve"
     return str(getattr(error, "strerror", None) or error).lower()
@@ -1017,6 +1074,8 @@ def explain(error: Exception) -> str:
 
 def tune(sock: socket.socket) -> None:
     """Send short lines at once, and notice in two minutes a peer that has silently gone."""
+    import socket
+
     with contextlib.suppress(OSError, AttributeError):  # not every system has the last three
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -1025,6 +1084,8 @@ def tune(sock: socket.socket) -> None:
 
 
 def listen(host: str, port: int) -> socket.socket:
+    import socket
+
     try:
         found = socket.getaddrinfo(host or None, port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE)
         family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
@@ -1043,128 +1104,80 @@ def listen(host: str, port: int) -> socket.socket:
 def room_for_clients(wanted: int) -> int:
     """Ask the system for enough file descriptors, and return how many clients they allow."""
     if sys.platform == "win32":
-        return min(wanted, 512 - SPARE_FILES)  # select() takes no more there
+        return wanted
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     needed = wanted + 1024  # some more, for those who are being turned away
-    if soft != resource.RLIM_INFINITY and soft < needed:
-        with contextlib.suppress(ValueError, OSError):
-            raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
-            soft = raised
-        return max(min(wanted, soft - SPARE_FILES), 1)
-    return wanted
-
-
-class Alarms:
-    """At most one alarm for each owner. Unlike `sched`, cancelling one does not cost a search."""
-
-    def __init__(self) -> None:
-        self.pending: dict[object, list[Any]] = {}  # owner: [time, serial, owner, action]
-        self.heap: list[list[Any]] = []
-        self.serials = itertools.count()
-
-    def set(self, owner: object, seconds: float, action: Callable[[], None]) -> None:
-        self.cancel(owner)
-        alarm = [time.monotonic() + seconds, next(self.serials), owner, action]
-        self.pending[owner] = alarm
-        heapq.heappush(self.heap, alarm)
-
-    def left(self, owner: object) -> float:
-        return max(float(self.pending[owner][0]) - time.monotonic(), 0)
-
-    def cancel(self, owner: object) -> None:
-        if alarm := self.pending.pop(owner, None):
-            alarm[2:] = None, None  # it stays in the heap, but keeps nothing alive
-        if len(self.heap) > 2 * len(self.pending) + 100:
-            self.heap = list(self.pending.values())
-            heapq.heapify(self.heap)
-
-    def ring(self) -> None:
-        """Run what is due. An alarm that is set meanwhile waits, so that sockets get a turn."""
-        now = time.monotonic()
-        while self.heap and self.heap[0][0] <= now:
-            _, _, owner, action = heapq.heappop(self.heap)
-            if action:
-                del self.pending[owner]
-                action()
-
-    def wait(self) -> float | None:
-        """Return the seconds until the next alarm, if there is one."""
-        while self.heap and not self.heap[0][3]:
-            heapq.heappop(self.heap)
-        return max(self.heap[0][0] - time.monotonic(), 0) if self.heap else None
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return wanted
+    with contextlib.suppress(ValueError, OSError):
+        raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+        soft = raised
+    return max(min(wanted, soft - SPARE_FILES), 1)
 
 
 def ignore(*_: object) -> None:
     pass
 
 
-class Connection:
-    """One client's socket, as lines. Sending only queues, so it never blocks and never fails."""
+class Timer:
+    """At most one pending call."""
 
-    def __init__(self, hub: Hub, sock: socket.socket) -> None:
-        self.hub = hub
-        self.sock = sock
-        self.on_line: Callable[[str], None] = ignore
+    handle: asyncio.TimerHandle | None = None
+
+    def set(self, seconds: float, action: Callable[..., None], *arguments: object) -> None:
+        import asyncio
+
+        self.cancel()
+        self.handle = asyncio.get_running_loop().call_later(seconds, action, *arguments)
+
+    def cancel(self) -> None:
+        if self.handle:
+            self.handle.cancel()
+
+
+class Connection:
+    """One client's socket, as lines: an asyncio protocol. Sending never blocks and never fails."""
+
+    def __init__(self, clients: set[Connection], welcome: Watcher) -> None:
+        self.clients = clients  # all who have not had their Bye
+        self.welcome = welcome
+        self.on_line: Watcher = ignore
         self.on_lost: Callable[[], None] = ignore
+        self.timer = Timer()
         self.inbox = b""
-        self.outbox = bytearray()
-        self.stuck = False  # waiting until the socket takes more
         self.asked = False
         self.unasked = 0
         self.second = 0.0  # when the second began that `unasked` counts
 
     def send(self, text: str) -> None:
-        if self in self.hub.clients:
-            self.outbox += f"{text}\n".encode(errors="replace")
-            self.hub.unsent.add(self)
+        if self in self.clients and not self.transport.is_closing():
+            self.transport.write(f"{text}\n".encode(errors="replace"))
 
     def tell(self, text: str) -> None:
         """Send text to show. Whatever names are in it, none of it can pass for anything else."""
         text = re.sub(f"(?m)^(?={re.escape(QUESTION)}|{BYE})", " ", text)
         self.send(text.replace(SEAT_CODE.strip(), "Seat code;"))
 
-    def ask(self, text: str) -> None:
-        self.send(QUESTION + text)
-        self.asked = True
-
     def bye(self, reason: str) -> None:
         """Send the last line. Nothing more is heard from this connection."""
-        if self in self.hub.clients:
+        if self in self.clients:
             self.send(BYE + reason)
-            self.detach()
-            self.hub.alarms.set(self, LINGER, self.close)
+            with contextlib.suppress(OSError):
+                self.transport.write_eof()
+            self.eof_received()
 
-    def cut_off(self, reason: str) -> None:
-        on_lost = self.on_lost
-        self.bye(reason)
-        on_lost()
+    # asyncio calls the rest.
 
-    def detach(self) -> None:
-        self.hub.clients.discard(self)
-        self.on_line = self.on_lost = ignore
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        self.transport = transport
+        transport.set_write_buffer_limits(MAX_QUEUED)
+        self.clients.add(self)
+        self.welcome(self)
 
-    def close(self) -> None:
-        on_lost = self.on_lost
-        self.detach()
-        self.hub.unsent.discard(self)
-        self.hub.alarms.cancel(self)
-        self.hub.selector.unregister(self.sock)
-        self.sock.close()
-        on_lost()
-
-    def receive(self) -> None:
-        try:
-            data = self.sock.recv(65536)
-        except BlockingIOError:
-            return
-        except OSError:
-            data = b""
-        if not data:
-            self.close()
-            return
+    def data_received(self, data: bytes) -> None:
         *lines, self.inbox = (self.inbox + data).split(b"\n")
         if time.monotonic() > self.second + 1:
             self.second, self.unasked = time.monotonic(), 0
@@ -1173,84 +1186,52 @@ class Connection:
             self.asked = False
         if any(len(line.removesuffix(b"\r")) > MAX_LINE for line in (*lines, self.inbox)):
             self.inbox = b""
-            self.cut_off(TOO_LONG)
+            self.bye(TOO_LONG)
         elif self.unasked > MAX_UNASKED:
-            self.cut_off(f"Too many lines: the limit is {MAX_UNASKED} a second.")
+            self.bye(f"Too many lines: the limit is {MAX_UNASKED} a second.")
         for line in lines:
             self.on_line(line.removesuffix(b"\r").decode(errors="replace"))
 
-    def flush(self) -> None:
-        try:
-            with contextlib.suppress(BlockingIOError):
-                del self.outbox[: self.sock.send(self.outbox)]
-            if not self.outbox and self not in self.hub.clients:
-                self.sock.shutdown(socket.SHUT_WR)
-        except OSError:
-            self.close()
-            return
-        if len(self.outbox) > MAX_QUEUED:
-            self.cut_off(f"You are not reading: over {MAX_QUEUED // 1024} KB is waiting for you.")
-        if self.stuck != bool(self.outbox):
-            self.stuck = bool(self.outbox)
-            events = selectors.EVENT_READ | selectors.EVENT_WRITE * self.stuck
-            self.hub.selector.modify(self.sock, events, self)
+    def pause_writing(self) -> None:
+        reason = f"You are not reading: over {MAX_QUEUED // 1024} KB is waiting for you."
+        self.timer.set(0, self.bye, reason)  # not now, in the middle of a table's news
+
+    resume_writing = ignore
+
+    def eof_received(self) -> None:
+        self.connection_lost(None)
+        self.timer.set(LINGER, self.transport.abort)  # close() would wait on one who won't read
+
+    def connection_lost(self, error: Exception | None) -> None:
+        on_lost, self.on_line, self.on_lost = self.on_lost, ignore, ignore
+        self.clients.discard(self)
+        self.timer.cancel()
+        on_lost()
 
 
-class Hub:
-    """Every socket, served by one thread: `selectors` is far lighter than threads or asyncio."""
+async def take_calls(listener: socket.socket, clients: set[Connection], welcome: Watcher) -> None:
+    """Serve until cancelled, and then say goodbye to everyone."""
+    import asyncio
 
-    def __init__(self, listener: socket.socket, welcome: Callable[[Connection], None]) -> None:
-        self.listener = listener
-        self.welcome = welcome
-        self.selector = selectors.DefaultSelector()
-        self.alarms = Alarms()
-        self.clients: set[Connection] = set()  # not those who have had their Bye
-        self.unsent: set[Connection] = set()
-
-    def open_door(self) -> None:
-        self.selector.register(self.listener, selectors.EVENT_READ)
-
-    def run(self) -> None:
-        self.open_door()
-        while True:
-            wait = self.alarms.wait()
-            if os.name == "nt":  # where Ctrl-C does not end a wait
-                wait = 0.5 if wait is None else min(wait, 0.5)
-            for key, _ in self.selector.select(wait):
-                if key.data is None:
-                    self.accept()
-                    continue
-                if key.data.stuck:
-                    self.unsent.add(key.data)
-                key.data.receive()
-            self.alarms.ring()
-            self.flush()
-
-    def flush(self) -> None:
-        while self.unsent:
-            self.unsent.pop().flush()
-
-    def accept(self) -> None:
-        for _ in range(64):  # then those already here get a turn
+    loop = asyncio.get_running_loop()
+    protocol: Any = partial(Connection, clients, welcome)
+    try:
+        while True:  # not create_server, which logs thousands of errors when descriptors run out
             try:
-                sock, _ = self.listener.accept()
-            except (BlockingIOError, ConnectionError):
-                return
-            except OSError:  # out of descriptors: stop looking for a moment, rather than spin
-                self.selector.unregister(self.listener)
-                self.alarms.set(self, 0.25, self.open_door)
-                return
-            sock.setblocking(False)
-            tune(sock)
-            connection = Connection(self, sock)
-            self.selector.register(sock, selectors.EVENT_READ, connection)
-            self.clients.add(connection)
-            self.welcome(connection)
+                sock, _ = await loop.sock_accept(listener)
+                tune(sock)
+                await loop.connect_accepted_socket(protocol, sock)
+            except OSError as error:
+                await asyncio.sleep(0 if isinstance(error, ConnectionError) else 0.25)
+    finally:
+        for connection in list(clients):
+            connection.on_lost = ignore
+            connection.bye("The server is shutting down.")
+        await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
 
 
-# ---- Server ------------------------------------------------------------------------------------
+# ---- Server: guests, tables and rooms ------------------------------------------------------------
 
-MAX_ROOM = 40
 JOIN_SECONDS = 20  # to send the first line
 HOLD_SECONDS = 300  # for which a table waits when all of its players have dropped
 MAX_HELD = 20_000  # such tables; beyond this nobody may join, so they can't fill the memory
@@ -1264,6 +1245,8 @@ HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 
 def log(text: str) -> None:
     """Write to the log, unless nobody is reading it: that must never hold up the tables."""
+    import select
+
     with contextlib.suppress(OSError):
         if os.name == "nt" or select.select([], [sys.stdout], [], 0)[1]:
             line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n"
@@ -1271,15 +1254,14 @@ def log(text: str) -> None:
 
 
 class Guest:
-    """A person at a table. They outlast any one connection."""
+    """A person who has joined. They outlast any one connection."""
 
-    def __init__(self, table: Table, name: str) -> None:
-        import secrets
-
-        self.table = table
+    def __init__(self, room: Room, name: str) -> None:
+        self.room = room
         self.name = name
-        self.code = secrets.token_hex(8)
-        self.seat = 0
+        self.code = SYSTEM_RANDOM.randbytes(8).hex()
+        self.table: Table | None = None  # None while they wait
+        self.seat = -1
         self.connection: Connection | None = None
         self.question: Question | None = None
         self.timeouts = 0  # in a row
@@ -1293,406 +1275,395 @@ class Guest:
         if self.connection and text:
             self.connection.tell(text)
 
+    def announce(self, news: str) -> None:
+        """Tell the others, and the log, what this guest has done."""
+        for other in self.table.guests if self.table else self.room.waiting:
+            if other is not self:
+                other.tell(f"{self.name} {news}")
+        log(f"{self.table.label if self.table else 'waiting'}: {self.name} {news}")
 
-class Table:
-    """Waits for its guests, then plays matches. Once it has begun, its alarm is always set."""
-
-    def __init__(self, server: Server, room: str) -> None:
-        self.server = server
-        self.kit = server.kit
-        self.room = room
-        self.number = next(server.table_numbers)
-        self.guests: list[Guest] = []
-        self.names: list[str] = []
-        self.wins = [0] * server.args.players
-        self.game: Game | None = None
-        self.seed: str | None = None
-        self.between_matches = False  # while the guests are asked whether to play again
-        self.computers: dict[int, Player] = {}
-        self.delay = 0.0  # before the latest computer move
-        self.next_action: Callable[[], None] = ignore
-        self.paused_with = 0.0  # the seconds that were left on the alarm
-
-    def guard(self, action: Callable[..., None], *arguments: Any) -> None:
-        """Every call from outside comes through here, so that a fault closes this table alone."""
-        try:
+    def guard(self, action: Callable[..., None], *arguments: object) -> None:
+        with self.table.guard() if self.table else contextlib.nullcontext():
             action(*arguments)
-        except Exception:
-            import traceback
 
-            self.log(f"closed by an error\n{traceback.format_exc(limit=-3)[-2000:]}")
-            self.close("Sorry, the game at this table failed. Please join again.")
+    def attach(self, connection: Connection) -> None:
+        self.hang_up("Your seat was taken over from another connection.")
+        self.connection = connection
+        connection.timer.cancel()
+        connection.on_line = partial(self.guard, self.hear)
+        connection.on_lost = self.drop
 
-    def after(self, seconds: float, action: Callable[[], None]) -> None:
-        self.next_action = action
-        self.server.hub.alarms.set(self, seconds, partial(self.guard, action))
+    def hang_up(self, reason: str) -> None:
+        if self.connection:
+            self.connection.on_lost = ignore
+            self.connection.bye(reason)
 
-    def tell(self, text: str, but: Guest | None = None) -> None:
-        for guest in self.guests:
-            if guest is not but:
-                guest.tell(text)
+    def rejoin(self, connection: Connection) -> None:
+        self.attach(connection)
+        self.come_back()
+        if self.table:
+            self.table.carry_on()
+            self.tell(self.show_status(self.table.match))
+        self.prompt()
 
-    def log(self, text: str) -> None:
-        log(f"table {self.number}: {text}")
+    def come_back(self) -> None:
+        self.timeouts = 0
+        self.tell(f"Welcome back, {self.name}.")
+        self.announce("is back.")
 
-    def announce(self, text: str, but: Guest | None = None) -> None:
-        self.tell(text, but)
-        self.log(text)
-
-    # Coming and going
-
-    def join(self, name: str, connection: Connection) -> None:
-        reserved = [YOU, *map(cpu_name, range(len(self.wins)))]
-        name = unique_name(name, reserved + [guest.name for guest in self.guests])
-        guest = Guest(self, name)
-        self.guests.append(guest)
-        self.server.guests[guest.code] = guest
-        self.attach(guest, connection)
-        guest.tell(f"== {self.kit.title} ==\n{show_help(self.kit)}")
-        guest.tell(f"Welcome, {name}. If you drop, this secret code gets your seat back.")
-        connection.send(SEAT_CODE + guest.code)
-        self.announce(f"{name} joined.", but=guest)
-        if len(self.guests) < self.server.people:
-            self.tell(self.status())
-            return
-        del self.server.waiting[self.room]
-        self.names = [cpu_name(seat) for seat in range(len(self.wins))]
-        for seat, each in enumerate(self.guests):
-            each.seat, self.names[seat] = seat, each.name
-        self.begin()
-
-    def attach(self, guest: Guest, connection: Connection) -> None:
-        guest.connection = connection
-        connection.on_line = partial(self.guard, self.hear, guest)
-        connection.on_lost = partial(self.guard, self.drop, guest)
-
-    def rejoin(self, guest: Guest, connection: Connection) -> None:
-        if guest.connection:
-            guest.connection.bye("Your seat was taken over from another connection.")
-        self.attach(guest, connection)
-        if self in self.server.held:
-            self.server.held.remove(self)
-            self.after(self.paused_with, self.next_action)
-        self.come_back(guest)
-        if self.game:
-            view = self.kit.show_view(self.game.view(guest.seat), self.names)
-            guest.tell(f"\n== Where things stand ==\n{view}")
-            if self.game.winners:
-                guest.tell(show_winners(self.game.winners, self.names))
-        self.prompt(guest)
-
-    def come_back(self, guest: Guest) -> None:
-        guest.timeouts = 0
-        guest.tell(f"Welcome back, {guest.name}.")
-        self.announce(f"{guest.name} is back.", but=guest)
-
-    def drop(self, guest: Guest) -> None:
-        guest.connection = None
-        if self.game is None:
-            self.leave(guest)
+    def drop(self) -> None:
+        self.connection = None
+        if self.table:
+            self.announce("lost the connection, and keeps the seat.")
+            self.table.carry_on()
         else:
-            self.announce(f"{guest.name} lost the connection, and keeps the seat.")
-            self.carry_on()
+            self.leave()
 
-    def leave(self, guest: Guest, reason: str = THANKS) -> None:
-        self.dismiss(guest, reason)
-        if self.game is None:
-            self.announce(f"{guest.name} left.")
-            self.tell(self.status())
+    def leave(self, reason: str = THANKS) -> None:
+        self.hang_up(reason)
+        del self.room.server.guests[self.code]
+        if self.table:
+            self.table.replace(self)
         else:
-            name = self.names[guest.seat] = cpu_name(guest.seat)
-            self.wins[guest.seat] = 0
-            went = "left" if self.between_matches else "quit"
-            heir = f" A computer, {name}, takes the seat." if self.guests else ""
-            self.announce(f"{guest.name} {went}.{heir}")
-            if guest.question and not self.between_matches:
-                self.after(0, self.step)
-        self.carry_on()
+            self.room.waiting.remove(self)
+            self.announce("left.")
+            self.room.gather()
 
-    def dismiss(self, guest: Guest, reason: str) -> None:
-        self.guests.remove(guest)
-        del self.server.guests[guest.code]
-        if guest.connection:
-            guest.connection.bye(reason)
-
-    def carry_on(self) -> None:
-        """After a change of company: close, pause or play again, whichever is now called for."""
-        if not any(guest.connection for guest in self.guests):
-            if self.guests and not self.between_matches:
-                self.pause()
-            else:
-                self.close()
-        elif self.between_matches and not any(guest.question for guest in self.guests):
-            self.begin()
-
-    def pause(self) -> None:
-        self.paused_with = self.server.hub.alarms.left(self)
-        self.server.hub.alarms.set(self, HOLD_SECONDS, self.close)
-        self.server.held.add(self)
-
-    def close(self, reason: str = THANKS) -> None:
-        for guest in self.guests[:]:
-            self.dismiss(guest, reason)
-        self.server.hub.alarms.cancel(self)
-        self.next_action = ignore  # with no cycle left, the table is freed at once
-        self.server.held.discard(self)
-        if self.server.waiting.get(self.room) is self:
-            del self.server.waiting[self.room]
-        self.log("closed.")
-
-    # Playing
-
-    def begin(self) -> None:
-        self.seed = self.server.next_seed()
-        self.game = new_game(self.kit, self.server.args, self.seed)
-        self.computers, self.between_matches = {}, False
-        self.tell(f"{BEGINS}{listing(self.names, 'and')}.")
-        self.next_turn(self.game)
-
-    def next_turn(self, game: Game) -> None:
-        for each in self.guests:
-            each.tell(self.kit.show_deal(game.view(each.seat)))
-        # Never at once: lines that were sent before the next question must not answer it.
-        guest = None if game.turn is None else self.guest_at(game.turn)
-        if guest or game.turn is None:
-            self.after(MIN_DELAY if guest and guest.is_away else 0, self.step)
-            return
-        if all_out(self.kit, game, [each.seat for each in self.guests]):
-            self.delay *= HURRY
-        else:
-            wanted = table_delay(max(each.delay for each in self.guests), len(self.names))
-            self.delay = max(wanted, self.server.args.delay)
-        self.after(max(self.delay, MIN_DELAY), self.step)
-
-    def guest_at(self, seat: int) -> Guest | None:
-        return next((guest for guest in self.guests if guest.seat == seat), None)
-
-    def step(self) -> None:
-        assert self.game
-        seat = self.game.turn
-        if seat is None:
-            self.finish(self.game.winners)
-            return
-        view, guest = self.game.view(seat), self.guest_at(seat)
-        if guest is None:
-            if seat not in self.computers:
-                self.computers[seat] = self.server.bots[seat](stream(self.seed, seat))
-            self.move(self.computers[seat](view))
-        elif guest.is_away:
-            self.move(self.kit.fallback(view))
-        else:
-            guest.question = self.kit.ask(view, self.names)
-            guest.tell(f"{turn_heading(guest.name)}\n{self.kit.show_view(view, self.names)}")
-            self.after(self.server.args.timeout, partial(self.time_out, guest))
-            for each in self.guests:
-                self.prompt(each)
-
-    def move(self, move: str) -> None:
-        assert self.game
-        self.tell(self.kit.show_event(self.game.apply(move), self.names))
-        self.next_turn(self.game)
-
-    def time_out(self, guest: Guest) -> None:
-        assert self.game
-        guest.question = None
-        guest.timeouts += 1
-        self.tell(f"{guest.name} ran out of time.")
-        if guest.is_away:
-            self.announce(f"{guest.name} is away, and their turns are now played at once.")
-            guest.tell("Press Enter to come back.")
-        self.move(self.kit.fallback(self.game.view(guest.seat)))
-
-    def finish(self, winners: Sequence[int]) -> None:
-        for seat in winners:
-            self.wins[seat] += 1
-        self.tell(f"{show_winners(winners, self.names)}\n{show_tally(self.wins, self.names)}")
-        self.log(f"won by {listing([self.names[seat] for seat in winners], 'and')}.")
-        self.between_matches = True
-        self.after(self.server.args.timeout, self.time_out_again)
-        for guest in self.guests:
-            guest.question = AGAIN
-            self.prompt(guest)
-
-    def time_out_again(self) -> None:
-        for guest in [guest for guest in self.guests if guest.question]:
-            if guest in self.guests:  # the table may have closed meanwhile
-                self.leave(guest, f"{THANKS} The time to answer ran out.")
-
-    # Talking
-
-    def status(self) -> str:
-        if self.game is None:
-            missing = counted(self.server.people - len(self.guests), "more player")
-            return (
-                f"At the table: {', '.join(g.name for g in self.guests)}\nWaiting for {missing}..."
-            )
-        asked = [guest.name for guest in self.guests if guest.question]
-        return f"Waiting for {listing(asked, 'and')}..." if asked else ""
-
-    def prompt(self, guest: Guest) -> None:
+    def prompt(self) -> None:
         """Put this guest's question, or say what they are waiting for."""
-        if guest.question and guest.connection:
-            seconds = max(round(self.server.hub.alarms.left(self)), 1)
-            guest.tell(f"You have {counted(seconds, 'second')}.")
-            guest.connection.ask(guest.question.text)
+        if self.table and self.question and self.connection:
+            seconds = max(round(self.table.due - time.monotonic()), 1)
+            self.tell(f"You have {counted(seconds, 'second')}.")
+            self.connection.send(question_line(self.question))
+            self.connection.asked = True
         else:
-            guest.tell(self.status())
+            self.tell(self.table.show_wait() if self.table else self.room.show_wait())
 
-    def hear(self, guest: Guest, line: str) -> None:
-        was_away = guest.is_away
+    def show_status(self, match: Match) -> str:
+        view = match.kit.show_view(match.game.view(self.seat), match.names)
+        result = show_winners(match.game.winners, match.names) if match.game.turn is None else ""
+        return f"\n== Where things stand ==\n{view}{result}"
+
+    def hear(self, line: str) -> None:
+        kit, was_away = self.room.server.settings.kit, self.is_away
         if was_away:
-            self.come_back(guest)
+            self.come_back()
         try:
             if line.startswith("delay "):
-                guest.delay = PACE.read(line.removeprefix("delay "))
+                self.delay = PACE.read(line.removeprefix("delay "))
                 return
-            answer = respond(self.kit, guest.question or Question("", self.out_of_turn), line)
+            question = self.question or Question("", self.out_of_turn)
+            answer = respond(kit, question, line, {"rules": lambda: kit.rules})
+            if isinstance(answer, Question):
+                self.question = answer
+                self.prompt()
+            elif self.table:
+                self.table.answer(self, answer)
         except Quit:
-            self.leave(guest)
-            return
-        except Retry as reason:
+            self.leave()
+        except ValueError as reason:
             if tidy(line) or not was_away:
-                guest.tell(str(reason))
-            self.prompt(guest)
-            return
-        if isinstance(answer, Question):
-            guest.question = answer
-            self.prompt(guest)
-            return
-        guest.question, guest.timeouts = None, 0
-        if not self.between_matches:
-            self.move(answer)
-        elif answer == "no":
-            self.leave(guest)
-        else:
-            self.tell(f"{guest.name} will play again.")
-            self.prompt(guest)
-            self.carry_on()
+                self.tell(str(reason))
+            self.prompt()
 
     def out_of_turn(self, text: str) -> str:
-        why = "It is not your turn" if self.game else "The game has not begun"
+        why = "It is not your turn" if self.table else "The game has not begun"
         raise Retry(f"{why}, so that line was ignored.")
 
 
-class Server:
-    """Reads each connection's first line, and sends it to a table."""
+class Table:
+    """Plays one match after another. `play` is the story, and yields each wait in seconds."""
 
-    def __init__(self, kit: Kit, args: argparse.Namespace) -> None:
-        if args.cpus >= args.players:
-            raise BadUsage(f"--cpus must be from 0 to {args.players - 1}; --players adds seats")
-        if not all(tidy(name) in kit.bots for name in cpu_names(kit, args)):
-            raise BadUsage(
-                f"--cpu must be {listing(kit.bots)}; serve takes no bot file,"
-                " since a slow bot would stall every table"
-            )
-        self.kit = kit
-        self.args = args
-        args.given.add("players")  # a list of bots must fit --cpus, and can't resize the table
-        self.people = args.players - args.cpus
-        stand_in = find_bot(kit, cpu_names(kit, args)[0])  # for those who quit
-        self.bots = [stand_in] * self.people + [bot for _, bot in seat_bots(kit, args, self.people)]
+    def __init__(self, room: Room, guests: list[Guest]) -> None:
+        self.room = room
+        self.server = room.server
+        self.settings = room.server.settings
+        self.label = f"table {next(self.server.table_numbers)}"
+        self.guests = guests
+        self.wins: Counter[str] = Counter()
+        self.story = self.play()
+        self.timer = Timer()
+        self.due = 0.0  # when the story goes on
+        self.paused_with: float | None = (
+            None  # the seconds that were left when the last one dropped
+        )
+
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        """A game's code runs only in here, so that a fault closes this table alone."""
+        try:
+            yield
+        except Exception:
+            import traceback
+
+            log(f"{self.label}: closed by an error\n{traceback.format_exc(limit=-3)[-2000:]}")
+            self.close("Sorry, the game at this table failed. Please join again.")
+
+    def wait(self, seconds: float) -> None:
+        self.due = time.monotonic() + seconds
+        self.timer.set(seconds, self.go_on)
+
+    def go_on(self) -> None:
+        with self.guard():
+            if self.guests:
+                self.wait(next(self.story))
+
+    def tell(self, text: str) -> None:
+        for guest in self.guests:
+            guest.tell(text)
+
+    def play(self) -> Iterator[float]:
+        while True:
+            self.deal()
+            while self.match.game.turn is not None:
+                yield from self.take_turn(self.match, self.match.game.turn)
+            yield 0
+            winners = self.match.game.winners
+            self.tell(f"{show_winners(winners, self.match.names)}\n{self.match.tally(self.wins)}")
+            names = [self.match.names[seat] for seat in winners] or ["nobody"]
+            log(f"{self.label}: won by {listing(names, 'and')}.")
+            for guest in (yield from self.ask(self.guests, AGAIN)):
+                if self.guests:
+                    guest.leave(f"{THANKS} The time to answer ran out.")
+            yield 0
+
+    def deal(self) -> None:
+        self.match = Match(self.settings, self.server.next_seed())
+        for seat, guest in enumerate(self.guests):
+            guest.table, guest.seat, self.match.names[seat] = self, seat, guest.name
+        for seat in range(len(self.guests), self.settings.people):
+            self.seat_computer(seat)
+        self.tell(f"{BEGINS}{listing(self.match.names, 'and')}.")
+        self.show_deals()
+
+    def seat_computer(self, seat: int) -> None:
+        self.match.names[seat] = cpu_name(seat)
+        self.match.players[seat] = self.server.stand_in.sit(stream(self.match.seed, seat))
+
+    def show_deals(self) -> None:
+        for guest in self.guests:
+            guest.tell(self.match.kit.show_deal(self.match.game.view(guest.seat)))
+
+    def take_turn(self, match: Match, seat: int) -> Iterator[float]:
+        view, guest = match.game.view(seat), next((g for g in self.guests if g.seat == seat), None)
+        if guest is None:
+            wanted = table_delay(max(each.delay for each in self.guests), len(match.names))
+            yield max(match.pace(max(wanted, self.settings.flags["delay"])), MIN_DELAY)
+            self.move(match.computer_move(view))
+            return
+        # Never at once: lines that were sent before a question must not answer it.
+        yield MIN_DELAY if guest.is_away else 0
+        if guest not in self.guests:
+            return
+        if not guest.is_away:
+            guest.tell(f"{turn_heading(guest.name)}\n{match.kit.show_view(view, match.names)}")
+            if not (yield from self.ask([guest], match.kit.ask(view, match.names))):
+                return
+            guest.timeouts += 1
+            self.tell(f"{guest.name} ran out of time.")
+            if guest.is_away:
+                guest.announce("is away, and their turns are now played at once.")
+                guest.tell(
+                    "You are away, and your turns are played at once. Press Enter to come back."
+                )
+        self.move(match.kit.fallback(view))
+
+    def move(self, move: str) -> None:
+        self.tell(self.match.kit.show_event(self.match.game.apply(move), self.match.names))
+        self.show_deals()
+
+    def ask(self, guests: list[Guest], question: Question) -> Generator[float, None, list[Guest]]:
+        """Wait until these guests have answered or their time is up, and return the silent ones."""
+        timeout = self.settings.flags["timeout"]
+        self.due = time.monotonic() + timeout
+        self.question = question
+        for guest in guests:
+            guest.question = question
+        for guest in self.guests:
+            guest.prompt()
+        yield timeout
+        silent = self.asked()
+        for guest in silent:
+            guest.question = None
+        return silent
+
+    def asked(self) -> list[Guest]:
+        return [guest for guest in self.guests if guest.question]
+
+    def show_wait(self) -> str:
+        names = [guest.name for guest in self.asked()]
+        return f"Waiting for {listing(names, 'and')}..." if names else ""
+
+    def answer(self, guest: Guest, answer: str) -> None:
+        if self.match.game.turn is not None:
+            guest.question = self.question  # which stands if the game refuses this answer
+            self.move(answer)
+        elif answer == "no":
+            raise Quit
+        else:
+            self.tell(f"{guest.name} will play again.")
+        guest.question, guest.timeouts = None, 0
+        guest.prompt()
+        if not self.asked():
+            self.wait(0)
+
+    def replace(self, guest: Guest) -> None:
+        """Give to a computer the seat of a guest who has gone for good."""
+        self.guests.remove(guest)
+        del self.wins[guest.name]
+        self.seat_computer(guest.seat)
+        heir = f" A computer, {cpu_name(guest.seat)}, takes the seat." if self.guests else ""
+        guest.announce(f"{'left' if self.match.game.turn is None else 'quit'}.{heir}")
+        if guest.question and not self.asked():
+            self.wait(0)
+        self.carry_on()
+
+    def carry_on(self) -> None:
+        """After a change of company: close, pause or go on, whichever is now called for."""
+        if any(guest.connection for guest in self.guests):
+            if self.paused_with is not None:
+                self.server.held.remove(self)
+                self.wait(self.paused_with)
+                self.paused_with = None
+        elif not self.guests or self.match.game.turn is None:
+            self.close()
+        else:
+            self.paused_with = self.due - time.monotonic()
+            self.timer.set(HOLD_SECONDS, self.close)
+            self.server.held.add(self)
+
+    def close(self, reason: str = THANKS) -> None:
+        for guest in self.guests:
+            guest.hang_up(reason)
+            del self.server.guests[guest.code]
+        self.guests, self.story = [], iter(())  # with no cycle left, the table is freed at once
+        self.timer.cancel()
+        self.server.held.discard(self)
+        log(f"{self.label}: closed.")
+
+
+class Room:
+    """Where those who named one room wait for a table. Strangers share the room with no name."""
+
+    def __init__(self, server: Server, name: str) -> None:
+        self.server = server
+        self.name = name
+        self.waiting: list[Guest] = []
+
+    def gather(self) -> None:
+        """Open a table if enough have come, or else tell them how things stand."""
+        if len(self.waiting) < self.server.settings.people:
+            for guest in self.waiting:
+                guest.prompt()
+            return
+        guests, self.waiting = self.waiting, []
+        Table(self, guests).go_on()
+
+    def show_wait(self) -> str:
+        missing = counted(self.server.settings.people - len(self.waiting), "more player")
+        names = ", ".join(guest.name for guest in self.waiting)
+        return f"At the table: {names}\nWaiting for {missing}..."
+
+
+class Server:
+    """Reads each connection's first line, and sends it to a room or back to its seat."""
+
+    def __init__(self, settings: Settings) -> None:
+        import weakref
+
+        self.settings = settings
+        self.limit = room_for_clients(settings.flags["max_clients"])
+        self.stand_in = find_computer(settings.kit, settings.flags["cpu"][0])  # for empty seats
+        self.stand_in.sit(SYSTEM_RANDOM)  # a slip shows now, and not at the first table
+        self.clients: set[Connection] = set()
         self.guests: dict[str, Guest] = {}  # by seat code
-        self.waiting: dict[str, Table] = {}  # by room
+        self.rooms = weakref.WeakValueDictionary[str, Room]()  # each lasts as long as its guests
         self.held: set[Table] = set()  # paused, with every guest dropped
         self.table_numbers = itertools.count(1)
         self.match_numbers = itertools.count()
-        listener = listen(args.host, args.port)
-        self.limit = room_for_clients(args.max_clients)
-        self.hub = Hub(listener, self.welcome)
 
     def next_seed(self) -> str | None:
         """Return None, which stands for the system's randomness, unless --seed was given."""
-        return None if self.args.seed is None else f"{self.args.seed}/{next(self.match_numbers)}"
+        seed = self.settings.flags["seed"]
+        return None if seed is None else f"{seed}/{next(self.match_numbers)}"
 
     def welcome(self, connection: Connection) -> None:
         def explain_joining() -> None:  # `connect` has long since spoken, so this is a person
             connection.tell(HOW_TO_JOIN)
             too_slow = f"No join or rejoin came within {JOIN_SECONDS} seconds."
-            self.hub.alarms.set(connection, JOIN_SECONDS - 1, partial(connection.bye, too_slow))
+            connection.timer.set(JOIN_SECONDS - 1, connection.bye, too_slow)
 
-        full = len(self.hub.clients) > self.limit or len(self.held) >= MAX_HELD
+        full = len(self.clients) > self.limit or len(self.held) >= MAX_HELD
         if full:  # but those who have a seat get a moment to say so
-            self.hub.alarms.set(connection, 0.5, partial(connection.bye, FULL))
+            connection.timer.set(0.5, connection.bye, FULL)
         else:
-            self.hub.alarms.set(connection, 1, explain_joining)
+            connection.timer.set(1, explain_joining)
         connection.on_line = partial(self.hear_first, connection, full)
 
     def hear_first(self, connection: Connection, full: bool, line: str) -> None:
-        word, rest = [*line.split(None, 1), "", ""][:2]
-        try:
-            if tidy(word) == "rejoin":
-                self.rejoin(connection, tidy(rest))
-            elif full or tidy(line) in QUIT_WORDS:
-                connection.bye(FULL if full else THANKS)
-            elif tidy(word) == "join":
-                self.join(connection, rest)
+        kit, (word, rest) = self.settings.kit, [*line.split(None, 1), "", ""][:2]
+        if tidy(word) == "rejoin":
+            if guest := self.guests.get(tidy(rest)):
+                guest.guard(guest.rejoin, connection)
             else:
-                about = {"help": show_help(self.kit), "rules": self.kit.rules}.get(tidy(line), "")
-                connection.tell(f"{about}\n{HOW_TO_JOIN}".lstrip())
-        except Retry as reason:
-            connection.bye(str(reason))
+                connection.bye(NO_SEAT)
+        elif full or tidy(line) in QUIT_WORDS:
+            connection.bye(FULL if full else THANKS)
+        elif tidy(word) == "join":
+            try:
+                self.join(connection, *rest.partition("@")[::2])
+            except Retry as reason:
+                connection.bye(str(reason))
+        else:
+            about = {"help": show_help(kit, ["rules"]), "rules": kit.rules}.get(tidy(line), "")
+            connection.tell(f"{about}\n{HOW_TO_JOIN}".lstrip())
 
-    def join(self, connection: Connection, text: str) -> None:
-        name, _, room = text.partition("@")
-        name, room = clean_name(name) or "Guest", tidy(clean_name(room, MAX_ROOM, "room"))
-        if room not in self.waiting:
-            self.waiting[room] = Table(self, room)
-        table = self.waiting[room]
-        self.hub.alarms.cancel(connection)
-        table.guard(table.join, name, connection)
-
-    def rejoin(self, connection: Connection, code: str) -> None:
-        if code not in self.guests:
-            raise Retry(NO_SEAT)
-        guest = self.guests[code]
-        self.hub.alarms.cancel(connection)
-        guest.table.guard(guest.table.rejoin, guest, connection)
-
-
-def command() -> str:
-    """Return the command that started this program, as its user typed it."""
-    script = os.environ.get("CARDS_COMMAND") or sys.argv[0]  # memory.sh passes on its own name
-    if script.endswith(".py"):
-        python = os.path.basename(sys.executable)
-        module = getattr(sys.modules["__main__"], "__spec__", None)
-        return f"{python} -m {module.name}" if module else f"{python} {shlex.quote(script)}"
-    folder, name = os.path.split(script)
-    return name if folder in os.get_exec_path() else shlex.quote(script)
+    def join(self, connection: Connection, name: str, place: str) -> None:
+        kit, place = self.settings.kit, clean_name(place, "room")
+        room = self.rooms.setdefault(tidy(place), Room(self, place))
+        taken = [YOU, *map(cpu_name, range(len(self.settings.names)))]
+        taken += [guest.name for guest in room.waiting]
+        guest = Guest(room, unique_name(clean_name(name) or "Guest", taken))
+        self.guests[guest.code] = guest
+        room.waiting.append(guest)
+        guest.attach(connection)
+        guest.tell(f"== {kit.title} ==\n{show_help(kit, ['rules'])}")
+        guest.tell(f"Welcome, {guest.name}. If you drop, this secret code gets your seat back.")
+        connection.send(SEAT_CODE + guest.code)
+        guest.announce("joined.")
+        room.gather()
 
 
 def connect_command(host: str, port: int) -> str:
-    return f"{command()} connect {shlex.quote(printable(show_address(host, port)))}"
+    return f"{command()} connect {shell_words(printable(show_address(host, port)))}"
 
 
-def invitation(host: str, port: int) -> str:
-    everywhere = host in ("0.0.0.0", "::")
-    text = f"Friends run: {connect_command(socket.gethostname() if everywhere else host, port)}"
-    if host.startswith("127.") or host == "::1":
-        text += "\nOnly this computer can connect. To let your network in, add --host 0.0.0.0"
-    return text
+def serve(settings: Settings, terminal: Terminal) -> None:
+    import asyncio
+    import socket
 
-
-def serve(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
-    # Out of file descriptors, Python could no longer import these.
-    import secrets  # noqa: F401
-    import traceback  # noqa: F401
-
-    server = Server(kit, args)
-    hub = server.hub
-    host, port = hub.listener.getsockname()[:2]
+    server = Server(settings)
     handle_signal("SIGTERM", lambda *_: sys.exit(0))
-    try:
-        terminal.write(f"Listening on {show_address(host, port)}\n{invitation(host, port)}\n")
-        log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
-        hub.run()
-    finally:
-        for connection in list(hub.clients):
-            connection.bye("The server is shutting down.")
-        hub.flush()
-        log("Stopped.")
+    with listen(settings.flags["host"], settings.flags["port"]) as listener:
+        host, port = listener.getsockname()[:2]
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        lines = [
+            f"Listening on {show_address(host, port)}",
+            f"Friends run: {connect_command(name, port)}",
+        ]
+        if host.startswith("127.") or host == "::1":
+            lines.append(
+                "Only this computer can connect. To let your network in, add --host 0.0.0.0"
+            )
+        try:
+            terminal.write("\n".join(lines) + "\n")
+            log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
+            asyncio.run(take_calls(listener, server.clients, server.welcome))
+        finally:
+            log("Stopped.")
 
 
-# ---- Client ------------------------------------------------------------------------------------
+# ---- Client: `connect` ---------------------------------------------------------------------------
 
 CONNECT_SECONDS = 10  # for a server to answer at all
 RECONNECT_SECONDS = 15
@@ -1702,12 +1673,10 @@ def read_address(text: str, default_port: int) -> tuple[str, int]:
     """Read HOST, HOST:PORT, :PORT, an IPv6 address, or [IPv6]:PORT."""
     text = tidy(text)
     found = re.fullmatch(r"\[(.*)\](?::(.*))?", text) or re.fullmatch(r"([^:]*):([^:]*)", text)
-    host, port = found.groups() if found else (text, None)
+    host, port = found.groups(str(default_port)) if found else (text, str(default_port))
     if host.isdigit():
         raise BadUsage(f"{quote(host)} is not a host; for a port on this computer, write :{host}")
-    with from_command_line("the port "):
-        number = default_port if port is None else Option("", 0, "", (1, 65535)).read(port)
-    return host or "127.0.0.1", int(number)
+    return host or "127.0.0.1", Option("", 0, "", (1, 65535)).read(port, "the port ")
 
 
 class Client:
@@ -1716,101 +1685,98 @@ class Client:
     A thread, because Windows can't `select` on a keyboard, and line editing needs `input`.
     """
 
-    def __init__(self, terminal: Terminal, address: tuple[str, int], delay: float) -> None:
+    def __init__(self, settings: Settings, terminal: Terminal) -> None:
         import threading
 
+        flags = settings.flags
+        name, room = clean_name(flags["name"]) or "Guest", clean_name(flags["room"], "room")
         self.terminal = terminal
-        self.address = address
-        self.delay = delay
-        self.sock: socket.socket | None = None
-        self.code = ""
-        self.question = ""
+        self.address = read_address("".join(settings.operands), settings.kit.port)
+        self.join = f"join {name} @{room}" if room else f"join {name}"
+        self.delay = flags["delay"] if terminal.interactive and terminal.visible else 0
+        self.code = printable(tidy(flags["rejoin"] or ""))
+        self.has_seat = bool(self.code)  # and not just a place in a queue, which can be lost
+        self.sock: socket.socket | None = None  # once the server has spoken
+        self.question = ""  # the latest
         self.asked = threading.Event()
-        self.has_seat = False  # for good: one who drops before the game begins loses the place
         self.leaving = False
-        # With line editing, news can go above a half-typed line, which is then drawn again.
-        self.typed_so_far = terminal.typed_so_far if terminal.redraws else None
         self.drawing = threading.Lock()
         self.prompt_drawn = threading.Event()  # news waits for this, or readline would cut into it
-        self.prompt_drawn.set()
         self.typist = threading.Thread(target=self.type_lines, daemon=True)
 
-    def lines(self, greeting: str) -> Iterator[str]:
-        """Connect, and yield lines until the connection ends. Raises OSError if none came."""
-        heard = False
-        with socket.create_connection(self.address, CONNECT_SECONDS) as sock:
-            tune(sock)
-            watching = self.terminal.interactive and self.terminal.visible
-            pace = f"delay {self.delay}\n" if self.delay and watching else ""
-            sock.sendall(f"{greeting}\n{pace}".encode())
-            with sock.makefile("rb") as incoming, contextlib.suppress(OSError):
-                while line := incoming.readline(MAX_QUEUED):
-                    if not heard:
-                        heard, self.sock = True, sock
-                        sock.settimeout(None)
-                    yield printable(line.decode(errors="replace"))
-        self.sock = None
-        if not heard:
-            raise ConnectionError("no game server answered")
-
-    def session(self, greeting: str) -> Iterator[str]:
-        """Yield the server's lines, and take the seat back whenever the connection is lost."""
-        place = printable(show_address(*self.address))
-        try:
-            yield from self.lines(greeting)
-        except (OSError, UnicodeError) as error:
-            sys.exit(f"Can't connect to {place}: {explain(error)}.")
-        while self.code and not self.leaving:
-            self.asked.clear()
-            yield "The connection was lost. Trying to get your seat back..."
-            deadline = time.monotonic() + RECONNECT_SECONDS
-            while not self.leaving:
-                time.sleep(0.25)
-                with contextlib.suppress(OSError):
-                    yield from self.lines(f"rejoin {self.code}")
-                    break
-                if time.monotonic() > deadline:
-                    sys.exit(f"The server at {place} went away. {self.way_back()}")
-        if not self.leaving:
-            sys.exit(f"The server at {place} went away.")
+    def run(self) -> None:
+        """Play until the server's Bye, and take the seat back whenever the connection is lost."""
+        place, deadline = printable(show_address(*self.address)), None
+        while not self.leaving:
+            cause = "no game server answered"
+            try:
+                self.listen()
+            except (OSError, UnicodeError) as error:
+                cause = explain(error)
+            if self.leaving:
+                return
+            if self.sock and (self.code or deadline):
+                self.sock, deadline = None, time.monotonic() + RECONNECT_SECONDS
+                self.asked.clear()
+                self.show("The connection was lost. Trying to get your seat back...")
+            elif deadline is None:
+                sys.exit(f"Can't connect to {place}: {cause}.")
+            elif time.monotonic() > deadline:
+                sys.exit(f"The server at {place} went away. {self.way_back()}")
+            time.sleep(0.25)
 
     def way_back(self) -> str:
         return f"To come back: {connect_command(*self.address)} --rejoin {self.code}"
 
-    def run(self, greeting: str) -> None:
-        for line in self.session(greeting):
-            if line == BYE + NO_SEAT and not self.has_seat:
-                self.code = ""
-                self.run(greeting)  # the place was only in the queue, so queue again
-            if line.startswith(BEGINS):
-                self.has_seat = True
-                self.terminal.mark_read()
-            if SEAT_CODE in line and not self.code:
-                self.code = line.partition(SEAT_CODE)[2].strip()
+    def listen(self) -> None:
+        import socket
+
+        with socket.create_connection(self.address, CONNECT_SECONDS) as sock:
+            tune(sock)
+            greeting = f"rejoin {self.code}" if self.code else self.join
+            pace = f"delay {self.delay}\n" if self.delay else ""
+            sock.sendall(f"{greeting}\n{pace}".encode())
+            with sock.makefile("rb") as incoming:
+                while data := incoming.readline(MAX_QUEUED):
+                    self.sock = sock
+                    sock.settimeout(None)
+                    self.hear(printable(data.decode(errors="replace")))
+
+    def hear(self, line: str) -> None:
+        kind = line_kind(line)
+        if kind == "no seat" and not self.has_seat:
+            self.code = ""  # so the next connection joins anew
+            return
+        if kind == "begins":
+            self.has_seat = True
+            self.terminal.mark_read()
+        if kind == "code" and not self.code:
+            self.code = line.partition(SEAT_CODE)[2].strip()
+        if kind == "confirm" and not self.terminal.interactive:
+            self.send("yes")
+        else:
             self.show(line)
-            if line.startswith(BYE):
-                sys.exit(0 if self.leaving or line.startswith(BYE + THANKS) else 1)
-            if not self.typist.ident:
-                self.typist.start()
+        if kind in ("thanks", "no seat", "bye"):
+            sys.exit(0 if self.leaving or kind == "thanks" else 1)
+        if not self.typist.ident:
+            self.typist.start()
 
     def show(self, line: str) -> None:
-        terminal = self.terminal
-        is_question = line.startswith(QUESTION)
-        if line.startswith(QUESTION + SURE) and not terminal.interactive:
-            self.send("yes")
-            return
+        """With line editing, news goes above a half-typed line, which is then drawn again."""
+        terminal, kind = self.terminal, line_kind(line)
+        is_question = kind in ("move", "confirm", "again")
         with self.drawing:
-            self.prompt_drawn.wait(0.1)  # not for ever: libedit never calls its hook
-            self.prompt_drawn.set()
-            if self.typed_so_far:
-                terminal.write(CLEAR_ROW)
-                if terminal.unread and re.fullmatch(r"Waiting for .*\.\.\.", terminal.unread[-1]):
+            if terminal.edits and self.typist.ident:
+                self.prompt_drawn.wait(0.1)  # not for ever: libedit never calls its hook
+                self.prompt_drawn.set()
+            if terminal.edits:
+                terminal.clear_row()
+                if terminal.unread and line_kind(terminal.unread[-1]) == "waiting":
                     terminal.take_back()  # it is out of date
+            terminal.say(line)
             if is_question:
-                terminal.show_question(line)
-            else:
-                terminal.say(line)
-            if self.typed_so_far or (is_question and terminal.interactive):
+                terminal.pose(line, kind)
+            if terminal.edits or (is_question and terminal.interactive):
                 terminal.show_prompt()
         if is_question:
             self.question = line
@@ -1821,27 +1787,21 @@ class Client:
             if self.sock:
                 self.sock.sendall(f"{line}\n".encode(errors="replace"))
 
-    def edit_line(self) -> str:
-        import readline
-
-        with self.drawing:
-            self.prompt_drawn.clear()
-        if hasattr(readline, "set_pre_input_hook"):
-            readline.set_pre_input_hook(self.prompt_drawn.set)
-        # \001 and \002 tell readline that what is between them takes up no room.
-        return self.terminal.read(f"\001{CLEAR_ROW}\002> ")
-
     def next_line(self) -> str:
         terminal = self.terminal
-        if terminal.interactive:
-            line = self.edit_line() if self.typed_so_far else terminal.read("")
-            terminal.mark_read()
-            return line
-        self.asked.wait()
-        line = terminal.read()
-        self.asked.clear()
-        if self.question == QUESTION + AGAIN.text and tidy(line) not in ("y", "yes"):
-            return "no"  # moves left over from the match
+        if not terminal.interactive:
+            self.asked.wait()
+            line = terminal.read()
+            self.asked.clear()
+            left_over = line_kind(self.question) == "again" and tidy(line) not in ("y", "yes")
+            return "no" if left_over else line
+        with self.drawing:
+            self.prompt_drawn.clear()
+        if hasattr(terminal.readline, "set_pre_input_hook"):
+            terminal.readline.set_pre_input_hook(self.prompt_drawn.set)
+        # \001 and \002 tell readline that what is between them takes up no room.
+        line = terminal.read(f"\001{CLEAR_ROW}\002> " if terminal.edits else "")
+        terminal.mark_read()
         return line
 
     def type_lines(self) -> None:
@@ -1857,96 +1817,85 @@ class Client:
         time.sleep(2)  # should no Bye come, stop waiting for it
         with contextlib.suppress(OSError):
             if self.sock:
-                self.sock.shutdown(socket.SHUT_RDWR)
+                self.sock.shutdown(2)  # both ways
 
 
-@contextlib.contextmanager
-def keyboard_restored(terminal: Terminal) -> Iterator[None]:
-    """Put echo back, which readline leaves off if the program ends while it waits."""
-    if sys.platform == "win32" or not terminal.typed_so_far:
-        yield
-        return
-    import termios
-
-    settings = termios.tcgetattr(sys.stdin)
-    try:
-        yield
-    finally:
-        time.sleep(0.05)  # let the typing thread settle, or it could turn echo off again
-        with contextlib.suppress(termios.error):
-            termios.tcsetattr(sys.stdin, termios.TCSANOW, settings)
-        terminal.write(CLEAR_ROW * terminal.redraws)
-
-
-def connect(kit: Kit, args: argparse.Namespace, terminal: Terminal) -> None:
-    if len(args.operands) > 1:
+def connect(settings: Settings, terminal: Terminal) -> None:
+    if len(settings.operands) > 1:
         raise BadUsage("connect takes one address, as HOST or HOST:PORT")
-    if args.rejoin is not None and args.given & {"name", "room"}:
+    if settings.flags["rejoin"] and (settings.flags["name"] or settings.flags["room"]):
         raise BadUsage("--name and --room do nothing with --rejoin")
-    with from_command_line():
-        name, room = clean_name(args.name), clean_name(args.room, MAX_ROOM, "room")
-    client = Client(terminal, read_address("".join(args.operands), kit.port), args.delay)
-    greeting = f"join {name} @{room}" if room else f"join {name}"
-    if args.rejoin is not None:
-        client.code, client.has_seat = printable(tidy(args.rejoin)), True
-        greeting = f"rejoin {client.code}"
-    try:
-        with keyboard_restored(terminal):
-            try:
-                client.run(greeting)
-            finally:
-                client.leaving = True
-    except KeyboardInterrupt:
-        if client.has_seat:
-            terminal.write(f"\nYour seat is kept. {client.way_back()}\n")
-        raise
+    client = Client(settings, terminal)
+    with terminal.keyboard_restored():  # readline leaves echo off if we end while it waits
+        try:
+            client.run()
+        except KeyboardInterrupt:
+            if client.has_seat:
+                terminal.write(f"\nYour seat is kept. {client.way_back()}\n")
+            raise
+        finally:
+            client.leaving = True
+            time.sleep(0.05)  # let the typing thread settle, or it could turn echo off again
+            terminal.clear_row()
 
 
-# ---- Command line ------------------------------------------------------------------------------
+# ---- Command line: modes, options and exit statuses ----------------------------------------------
 
 SEED = Option("--seed", None, "replay the games that this number names", (0, 10**20))
-CPU = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
-NAMES = Option("--names", "", "the players' names in seat order, with commas")
-DELAY = PACE._replace(limits=(0.0, 60))
-GAMES = Option("--games", 1000, "games to simulate", (1, 10**9))
 LOOKS = (
     Option("--ascii", False, "draw with ASCII characters only"),
     Option("--plain", False, "for screen readers: words, and no art or redrawing"),
 )
+Given = Mapping[str, Any]  # the flags that were typed, by name
 
 
 class Mode(NamedTuple):
+    """A word of the command line, such as `play`. Hand `main` a dict of them, by word."""
+
     help: str
-    run: Callable[[Kit, argparse.Namespace, Terminal], None]
-    options: Sequence[Option]
+    run: Callable[[Settings, Terminal], None]
+    options: Sequence[Option] = LOOKS
     operands: str = ""  # what may follow the mode's name
+    # Asks for what the typed flags leave open, and returns all that should count as typed.
+    opening: Callable[[Given, Terminal], Given] = lambda given, terminal: given
+
+
+def players_option(kit: Kit) -> Option:
+    for option in kit.options:
+        if option.name == "players":
+            return option
+    sys.exit('The Kit needs --players in its options: Option("--players", 2, "seats", (2, 6)).')
 
 
 def usual_modes(kit: Kit) -> dict[str, Mode]:
-    seats = (kit.options[0].limits or (2, 100))[1]
-    humans = Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats))
+    """Return the modes that `main` offers by default, for a game to add to, change or drop."""
+    seats = (players_option(kit).limits or (2, 100))[1]
+    cpu = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
+    delay = PACE._replace(limits=(0.0, 60))
+    games = Option("--games", 1000, "games to simulate", (1, 10**9))
+    local = (
+        Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats)),
+        Option("--names", "", "the players' names in seat order, with commas"),
+    )
     serving = (
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
         Option("--cpus", 0, "seats of each table that computers fill", (0, seats - 1)),
         Option("--timeout", 60, "seconds to answer a question", (0.01, 86400)),
         Option("--max-clients", MAX_CLIENTS, "connections at once", (1, 1_000_000)),
-        DELAY._replace(default=0),  # `connect` asks for its own pace
+        delay._replace(default=0),  # `connect` asks for its own pace
     )
     joining = (
-        Option("--name", "Guest", "your name at the table"),
+        Option("--name", "", "your name at the table; Guest without it"),
         Option("--room", "", "sit with the others who name this room"),
         Option("--rejoin", None, "take back the seat that has this code"),
     )
-    local = (*kit.options, humans, NAMES, CPU, SEED, DELAY, *LOOKS)
-    simulating = (*kit.options, CPU, SEED, GAMES, *LOOKS)
+    playing = (*kit.options, *local, cpu, SEED, delay, *LOOKS)
+    hosting = (*kit.options, cpu, SEED, *serving)
+    simulating = (*kit.options, cpu, SEED, games, *LOOKS)
     return {
-        "play": Mode("play at this keyboard (the default)", play_locally, local),
-        "serve": Mode(
-            "host tables for friends; its --delay defaults to 0",
-            serve,
-            (*kit.options, CPU, SEED, *serving),
-        ),
+        "play": Mode("play at this keyboard (the default)", play_locally, playing),
+        "serve": Mode("host tables for friends; its --delay defaults to 0", serve, hosting),
         "connect": Mode("join a server", connect, (*joining, PACE, *LOOKS), "[HOST[:PORT]]"),
         "simulate": Mode("pit computer players against each other", simulate, simulating),
     }
@@ -1954,81 +1903,119 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
 
 def make_parser(kit: Kit, modes: Mapping[str, Mode]) -> argparse.ArgumentParser:
     """One parser for all modes: with subparsers, an option before the mode could be lost."""
-    summary = align([(f"{name} {mode.operands}", mode.help) for name, mode in modes.items()])
+    summary = align([(f"{word} {mode.operands}", mode.help) for word, mode in modes.items()])
+    about = [kit.title, *wrap(kit.intro.split("\n")[0], 79), "\nmodes:", *summary]
     bots = [f"{name} (the default)" if name == kit.cpu else name for name in kit.bots]
     epilog = f"--cpu takes {listing([*bots, 'a Python file that defines choose(view)'])}."
     parser = argparse.ArgumentParser(
         prog=command(),
         usage="%(prog)s [mode] [options]",
-        description="\n".join(
-            [kit.title, *wrap(kit.intro.split("\n")[0], 79), "\nmodes:", *summary]
-        ),
+        description="\n".join(about),
         epilog="\n".join(wrap(epilog, 79)),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=screen_size()[0] - 2),
+        conflict_handler="resolve",  # a game may have -h
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
-    parser.add_argument("words", nargs="*", default=[], help=argparse.SUPPRESS)
-    options: dict[str, Option] = {}
-    users: dict[str, list[str]] = {}
-    for name, mode in modes.items():
+    parser.add_argument("mode words", nargs="*", default=[], help=argparse.SUPPRESS)
+    users: dict[str, dict[str, Option]] = defaultdict(dict)  # by the option's name, then by mode
+    for word, mode in modes.items():
         for option in mode.options:
-            options.setdefault(option.name, option)
-            users.setdefault(option.name, []).append(name)
-    groups = {}
-    for name, option in options.items():
-        title = f"for {listing(users[name], 'and')}"
-        if title not in groups:
-            groups[title] = parser.add_argument_group(title)
-        notes = (
-            ["{:g} to {:,}".format(*option.limits)] if option.limits and option is not SEED else []
-        )
+            users[option.name].setdefault(word, option)
+    group = cache(parser.add_argument_group)
+    for name, by_mode in users.items():
+        option = next(iter(by_mode.values()))
+        notes = ["{:g} to {:,}".format(*option.limits)] if option.limits and name != "seed" else []
         notes += [f"default {option.default}"] if option.default else []
         text = f"{option.help} ({', '.join(notes)})" if notes else option.help
         kind: dict[str, Any] = {"metavar": "N"} if option.limits else {}
         if option.default is False:
             kind = {"action": "store_true"}
-        groups[title].add_argument(*option.flags.split(), help=text.replace("%", "%%"), **kind)
+        add = group(f"for {listing(by_mode, 'and')}").add_argument
+        add(*option.flags.split(), dest=name, help=text.replace("%", "%%"), **kind)
     return parser
 
 
-def read_arguments(typed: dict[str, Any], modes: Mapping[str, Mode]) -> tuple[Mode, Any]:
-    """Check what the parser found against the chosen mode, and fill in the defaults."""
-    name, *operands = typed.pop("words") or ["play"]
-    if name not in modes:
-        raise BadUsage(f"{quote(name)} is not a mode: choose {listing(modes)}")
-    mode = modes[name]
+def read_words(typed: dict[str, Any], modes: Mapping[str, Mode]) -> tuple[Mode, Given, list[str]]:
+    """Check what the parser found against the chosen mode. Return that, its flags and operands."""
+    word, *operands = typed.pop("mode words") or ["play"]
+    if word not in modes:
+        raise BadUsage(f"{quote(word)} is not a mode: choose {listing(modes)}")
+    mode, given = modes[word], {}
     if operands and not mode.operands:
-        raise BadUsage(f"{name} takes only options, not {quote(operands[0])}")
-    args = argparse.Namespace(operands=operands, given=set(typed))
+        raise BadUsage(f"{word} takes only options, not {quote(operands[0])}")
     for option in mode.options:
-        value = typed.pop(option.name, option.default)
-        with from_command_line(f"{option.flag}: "):
-            is_number = option.limits and option.name in args.given
-            setattr(args, option.name, option.read(value) if is_number else value)
+        if (text := typed.pop(option.name, None)) is not None:
+            given[option.name] = True if text is True else option.read(text, f"{option.flag}: ")
     if typed:
         takes = f", which takes {mode.operands}" if mode.operands else ""
-        raise BadUsage(f"--{min(typed).replace('_', '-')} does nothing in {name} mode{takes}")
-    return mode, args
+        raise BadUsage(f"--{min(typed).replace('_', '-')} does nothing in {word} mode{takes}")
+    return mode, given, operands
 
 
-def run(kit: Kit, modes: Mapping[str, Mode]) -> None:
-    parser = make_parser(kit, modes)
+def seat_players(kit: Kit, flags: Given, players: int | None) -> tuple[Names, list[Computer]]:
+    """Name every seat, and find its computers. Without --players, a list of bots sets the size."""
+    bots, people, serving = flags["cpu"], flags.get("humans", 0), "cpus" in flags
+    if players is None and len(bots) > 1 and not serving:
+        players = players_option(kit).read(str(people + len(bots)), "--cpu names too many: ")
+    players = players or players_option(kit).default
+    if serving and not set(map(tidy, bots)) <= set(map(tidy, kit.bots)):
+        why = "serve takes no bot file, since a slow bot would stall every table"
+        raise BadUsage(f"--cpu must be {listing(kit.bots)}; {why}")
+    if serving and (people := players - flags["cpus"]) < 1:
+        raise BadUsage(f"--cpus must be from 0 to {players - 1}; --players adds seats")
+    if (seats := players - people) < 0:
+        raise BadUsage(f"--humans must be from 0 to {players}; --players adds seats")
+    if len(bots) not in (1, seats):
+        raise BadUsage(f"--cpu names {len(bots)} bots for {counted(seats, 'computer seat')}")
+    given = [clean_name(name) for name in re.split("[,，、]", flags.get("names", ""))]
+    if len(given) > players:
+        raise BadUsage(f"--names can have 1 to {players} names, one for each player")
+    names: list[str] = []
+    for seat, name in itertools.zip_longest(range(players), given):
+        person = YOU if people == 1 else f"Player {seat}"
+        names.append(unique_name(name or (person if seat < people else cpu_name(seat)), names))
+    return names, [find_computer(kit, bots[place % len(bots)]) for place in range(seats)]
+
+
+def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Settings:
+    """Fill in the defaults, and work out who sits where."""
+    options = {option.name: given.get(option.name, option.default) for option in kit.options}
+    # A game's option takes the place of any flag of its name, which then keeps its default.
+    taken = {option.name for option in mode.options if option in kit.options}
+    typed = {name: value for name, value in given.items() if name not in taken}
+    flags = {each.name: each.default for each in mode.options if each not in kit.options} | typed
+    settings = Settings(kit, MappingProxyType(options), MappingProxyType(flags), tuple(operands))
+    if "cpu" not in flags:  # the mode has no table
+        return settings
+    if not kit.bots:
+        raise Fault("The Kit needs a bot, such as `lambda rng: lambda view: view.moves[0]`.")
+    cpu = typed.get("cpu", kit.cpu or next(iter(kit.bots)))
+    flags["cpu"] = tuple(name.strip() for name in cpu.split(","))
+    names, computers = seat_players(kit, flags, given.get("players"))
+    if not computers and "cpu" in typed and "humans" in typed:
+        raise BadUsage("--cpu does nothing when people take every seat")
+    if "delay" in flags and "delay" not in typed:
+        flags["delay"] = table_delay(flags["delay"], len(names))
+    options["players"] = len(names)
+    try_out(kit, options)
+    return settings._replace(names=tuple(names), computers=tuple(computers))
+
+
+def try_out(kit: Kit, options: Given) -> None:
+    """Deal once, so that a game that can't be played says so before anyone sits down."""
     try:
-        mode, args = read_arguments(vars(parser.parse_intermixed_args()), modes)
-        mode.run(kit, args, Terminal("ascii" in args.given, "plain" in args.given))
-    except BadUsage as error:
-        parser.error(printable(str(error)))
-    except BotError as error:
-        sys.exit(str(error))
-    except Quit:
-        pass
-    finally:
-        sys.stdout.flush()
+        game = kit.game(random.Random(0), **options)
+    except ValueError as error:
+        raise BadUsage(error) from None
+    except TypeError as error:
+        raise Fault(f"The game must take rng, and then each option by name: {error}.") from None
+    if not hasattr(game, "turn"):
+        raise Fault("The game needs a `turn`: the seat to move, or None once it is over.")
 
 
 def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
-    """Run a game's command line. However that ends, a player sees no traceback."""
+    """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
     # A stream that was closed before the start is None.
     sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
@@ -2038,8 +2025,20 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):  # unwind, so that the terminal is restored
         if signal.getsignal(getattr(signal, name, signal.SIGTERM)) != signal.SIG_IGN:  # nohup
             handle_signal(name, lambda number, _: sys.exit(128 + number))
+    modes = modes or usual_modes(kit)
+    parser = make_parser(kit, modes)
     try:
-        run(kit, modes or usual_modes(kit))
+        try:
+            mode, given, operands = read_words(vars(parser.parse_intermixed_args()), modes)
+        finally:
+            sys.stdout.flush()  # --help may have gone to a closed pipe
+        terminal = Terminal(kit, "ascii" in given, "plain" in given)
+        with contextlib.suppress(Quit):
+            mode.run(settle(kit, mode, mode.opening(given, terminal), operands), terminal)
+    except (BadUsage, Retry) as error:
+        parser.error(printable(str(error)))
+    except Fault as error:
+        sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:

@@ -6,7 +6,6 @@ command line.
 
 from __future__ import annotations
 
-import argparse
 import enum
 import functools
 import itertools
@@ -18,17 +17,20 @@ from math import floor
 from typing import NamedTuple
 
 import cards
-from cards import DECK, Card, IllegalMove, Names, Question, record
+from cards import DECK, Card, IllegalMove, Names, Question
 
 __all__ = ["BOTS", "GoldenFlower", "Pattern", "compare", "main", "pattern", "showdown"]
 
 # ---- Rules: hands ------------------------------------------------------------------------------
 
 Hand = Sequence[Card]
-VALUES = {rank: value for value, rank in enumerate(cards.RANKS, 2)}  # the ace is 14
+RANKS = tuple(cards.RANK_WORDS)
+VALUES = {rank: value for value, rank in enumerate(RANKS, 2)}  # the ace is 14
 
 
 class Pattern(enum.IntEnum):
+    """The kinds of hand. Use `compare` to rank two, as the lowest kind beats the highest."""
+
     BOMB = 7
     GOLDEN_STRAIGHT = 6
     GOLDEN = 5
@@ -41,6 +43,7 @@ class Pattern(enum.IntEnum):
         return self.name.replace("_", " ").title()
 
 
+@functools.cache
 def rate(low: int, middle: int, high: int, one_suit: bool) -> tuple[Pattern, tuple[int, ...]]:
     """Give the pattern, then the values that decide between hands of that pattern."""
     if (low, middle, high) == (2, 3, 14):
@@ -67,16 +70,16 @@ def strength(hand: Hand) -> tuple[Pattern, tuple[int, ...]]:
 
 
 def pattern(hand: Hand) -> Pattern:
+    """Name the kind of three cards, such as those that `cards.parse_hand` reads."""
     return strength(hand)[0]
 
 
 def showdown(hands: Sequence[Hand]) -> list[int]:
     """Return the indexes of the winning hands."""
     strengths = [strength(hand) for hand in hands]
-    rest = strengths
-    if min(strengths)[0] is Pattern.SPECIAL_SINGLE:  # then every Bomb drops out
-        rest = [each for each in strengths if each[0] is not Pattern.BOMB]
-    best = max(rest)
+    best = max(strengths)
+    if best[0] is Pattern.BOMB and min(strengths)[0] is Pattern.SPECIAL_SINGLE:
+        best = max(each for each in strengths if each[0] is not Pattern.BOMB)  # Bombs drop out
     return [index for index, each in enumerate(strengths) if each == best]
 
 
@@ -133,6 +136,8 @@ class Event(NamedTuple):
 
 
 class GoldenFlower:
+    """One match, dealt from `rng`. It has `turn`, `winners`, `view(seat)` and `apply(move)`."""
+
     def __init__(
         self,
         rng: random.Random,
@@ -162,13 +167,14 @@ class GoldenFlower:
     def _deal(self) -> None:
         """Pass the opening on. Everyone with chips pays the ante and gets three cards."""
         chips, deck, fraction = self._chips, list(DECK), self._rng.random
-        self._hands: dict[int, Hand] = {}
+        self._hands: dict[int, tuple[Card, ...]] = {}
         self._pot = 0
-        for step in range(1, len(chips) + 1):
-            seat = (self._opener + step) % len(chips)
+        for seat in seats_after(self._opener, len(chips)):
             if chips[seat]:
-                self._pay(seat, self._ante if self._ante < chips[seat] else chips[seat])
-                self._hands[seat] = (  # rng.sample would take a third of a whole hand's time
+                ante = self._ante if self._ante < chips[seat] else chips[seat]
+                chips[seat] -= ante
+                self._pot += ante
+                self._hands[seat] = (  # a seed must deal these cards, so not rng.sample
                     deck.pop(floor(fraction() * len(deck))),
                     deck.pop(floor(fraction() * len(deck))),
                     deck.pop(floor(fraction() * len(deck))),
@@ -179,12 +185,13 @@ class GoldenFlower:
         self._hand_number += 1
         self._stake = self._ante
         self._turns = [0] * len(chips)
+        self._prices = [1] * len(chips)  # of a call, in stakes; a blind player's look doubles it
         self._history: tuple[tuple[int, str], ...] = ()
         self._contests: tuple[Contest, ...] = ()
         self._give_turn(self._opener)
 
     def view(self, seat: int) -> View:
-        fields = (
+        return View(
             seat,
             self._moves if seat == self.turn else (),
             () if seat in self._blind else self._hands.get(seat, ()),
@@ -194,69 +201,75 @@ class GoldenFlower:
             self._history,
             self._playing,
             self._blind,
-            self._price(seat),
+            self._prices[seat] * self._stake,
             self._ante,
             self._hand_number,
             self._last_hand,
             self._start_chips,
         )
-        return record(View, fields)
 
     def apply(self, move: str) -> Event:
         seat = self.turn
         if seat is None or move not in self._moves:
             raise IllegalMove(f"{move!r} is not one of the moves on offer.")
         self._history += ((seat, move),)
-        if move == "look":  # free, and the turn stays
-            self._blind = without(self._blind, seat)
-            self._give_turn(seat)
-            return Event(seat, move, 0, self._stake, None, False, None)
+        if move == "look":
+            return self._look(seat)
+        order, loser = self._playing, None
+        paid = self._bet(seat, move)
+        if move == "surrender":
+            self._playing = without(order, seat)
+        elif move.startswith("compare"):
+            loser = self._compare(seat, rival_in(move))
+        stake, out_of_turns, result = self._stake, False, None
+        if len(self._playing) == 1:
+            result = self._end_hand(self._playing)
+        elif move == "all-in":
+            result = self._end_hand(self._contest(order))
+        elif len(order) == 2 and move.startswith("compare"):  # the last two tied
+            result = self._end_hand(order)
+        elif not self._pass_turn(seat, order):
+            out_of_turns, result = True, self._end_hand(self._contest(self._playing))
+        return Event(seat, move, paid, stake, loser, out_of_turns, result)
 
-        order = self._playing
-        paid = cost(move, self._price(seat), self._chips[seat])
-        self._pay(seat, paid)
+    def _look(self, seat: int) -> Event:
+        """Looking is free, and the turn stays."""
+        self._blind = without(self._blind, seat)
+        self._prices[seat] = 2
+        self._give_turn(seat)
+        return Event(seat, "look", 0, self._stake, None, False, None)
+
+    def _bet(self, seat: int, move: str) -> int:
+        """Use a turn, pay for the move, and return what it cost."""
+        paid = cost(move, self._prices[seat] * self._stake, self._chips[seat])
+        self._chips[seat] -= paid
+        self._pot += paid
         self._turns[seat] += 1
-        loser = takers = None
         if move == "raise":
             self._stake *= 2
-        elif move == "surrender":
-            self._playing = without(order, seat)
-        elif move == "all-in":
-            takers = self._contest(order)
-        elif move != "call":
-            rival = rival_in(move)
-            best = self._contest((seat, rival))
-            if len(best) == 1:
-                loser = rival if seat in best else seat
-                self._playing = without(order, loser)
-            elif len(order) == 2:  # a tie between the last two
-                takers = order
+        return paid
 
-        stake, out_of_turns = self._stake, False
-        if len(self._playing) == 1:
-            takers = self._playing
-        elif not takers:
-            following = seat_after(seat, order)
-            if following == loser:
-                following = seat_after(following, order)
-            out_of_turns = self._turns[following] == MAX_TURNS
-            if out_of_turns:
-                takers = self._contest(self._playing)
-            else:
-                self._give_turn(following)
-        result = self._end_hand(takers) if takers else None
-        return record(Event, (seat, move, paid, stake, loser, out_of_turns, result))
+    def _compare(self, seat: int, rival: int) -> int | None:
+        """Put the weaker hand out, and return its seat. A tie puts nobody out."""
+        best = self._contest((seat, rival))
+        if len(best) == 2:
+            return None
+        loser = rival if seat in best else seat
+        self._playing = without(self._playing, loser)
+        return loser
 
-    def _pay(self, seat: int, amount: int) -> None:
-        self._chips[seat] -= amount
-        self._pot += amount
-
-    def _price(self, seat: int) -> int:
-        has_looked = self._face_down and seat not in self._blind
-        return 2 * self._stake if has_looked else self._stake
+    def _pass_turn(self, seat: int, order: tuple[int, ...]) -> bool:
+        """Give the turn to the next player still in, unless everyone has had all their turns."""
+        following = seat_after(seat, order)
+        if following not in self._playing:  # they have just lost a compare
+            following = seat_after(following, order)
+        if self._turns[following] == MAX_TURNS:
+            return False
+        self._give_turn(following)
+        return True
 
     def _give_turn(self, seat: int) -> None:
-        chips, price = self._chips[seat], self._price(seat)
+        chips, price = self._chips[seat], self._prices[seat] * self._stake
         moves = ["call"] if chips >= price else []
         if chips >= 2 * price:
             if self._stake < MAX_STAKE * self._ante:
@@ -282,12 +295,13 @@ class GoldenFlower:
         share, odd_chips = divmod(self._pot, len(takers))
         shares = []
         for place, seat in enumerate(takers):
-            shares.append((seat, share + (place < odd_chips)))
-            self._chips[seat] += share + (place < odd_chips)
+            won = share + 1 if place < odd_chips else share
+            shares.append((seat, won))
+            self._chips[seat] += won
         chips = tuple(self._chips)
         over = self._hand_number == self._last_hand or chips.count(0) == len(chips) - 1
         next_hand = None if over else self._hand_number + 1
-        result = record(Result, (self._contests, shares, chips, self._start_chips, next_hand))
+        result = Result(self._contests, shares, chips, self._start_chips, next_hand)
         if over:
             self.turn, self._pot = None, 0
             self.winners = tuple(seat for seat, stack in enumerate(chips) if stack == max(chips))
@@ -305,17 +319,24 @@ def cost(move: str, price: int, chips: int) -> int:
     return 0 if move in ("surrender", "look") else 2 * price
 
 
+@functools.cache
 def rival_in(move: str) -> int:
     return int(move.removeprefix("compare "))
+
+
+@functools.cache
+def seats_after(seat: int, players: int) -> tuple[int, ...]:
+    """Go once round the table, starting with the next seat."""
+    return tuple((seat + step) % players for step in range(1, players + 1))
 
 
 def seat_after(seat: int, order: tuple[int, ...]) -> int:
     return order[(order.index(seat) + 1) % len(order)]
 
 
+@functools.lru_cache(maxsize=1024)
 def without(seats: tuple[int, ...], seat: int) -> tuple[int, ...]:
-    place = seats.index(seat)
-    return seats[:place] + seats[place + 1 :]
+    return tuple(each for each in seats if each != seat)
 
 
 # ---- Computer players --------------------------------------------------------------------------
@@ -425,6 +446,7 @@ def expert(rng: random.Random, view: View) -> str:
 
 
 BOTS = cards.make_bots(random=random_move, steady=steady, expert=expert)
+"""The computer players, weakest first. Each takes an rng, and returns a `view -> move`."""
 
 # ---- Text --------------------------------------------------------------------------------------
 
@@ -460,7 +482,7 @@ WORDS |= {"bet": "call", "fold": "surrender"}
 
 
 def show_cards(hand: Hand) -> str:
-    return " ".join(map(str, cards.by_rank(hand)))
+    return " ".join(map(str, sorted(hand, key=DECK.index)))
 
 
 def reason(winner: Hand, loser: Hand) -> str:
@@ -468,7 +490,7 @@ def reason(winner: Hand, loser: Hand) -> str:
     if best is not worse:
         return f"{best} beats {worse}"
     place = next(place for place in range(3) if ours[place] != theirs[place])
-    high, low = (cards.RANK_WORDS[cards.RANKS[each[place] - 2]] for each in (ours, theirs))
+    high, low = (cards.RANK_WORDS[RANKS[each[place] - 2]] for each in (ours, theirs))
     if best in (Pattern.STRAIGHT, Pattern.GOLDEN_STRAIGHT):
         return f"{high} high beats {low} high"
     if best in (Pattern.BOMB, Pattern.PAIR) and place == 0:
@@ -549,7 +571,7 @@ def show_event(event: Event, names: Names) -> str:
 
 def show_hand(view: View) -> str:
     if view.hand:
-        return f"{cards.HAND}{show_cards(view.hand)} - {pattern(view.hand)}"
+        return f"Your hand: {show_cards(view.hand)} - {pattern(view.hand)}"
     if view.seat in view.blind:
         return "Your cards are face down. If you look, your moves cost double."
     return "You have no chips left."
@@ -564,8 +586,8 @@ def show_deal(view: View) -> str:
 def show_view(view: View, names: Names) -> str:
     seats = []
     for seat, name in enumerate(names):
-        state = ", out" if seat not in view.playing else ", blind" * (seat in view.blind)
-        marker = "► " * (seat == view.seat and bool(view.moves))
+        state = ", out" if seat not in view.playing else ", blind" if seat in view.blind else ""
+        marker = "► " if seat == view.seat and view.moves else ""
         chips = view.chips[seat] if len(names) > 6 else cards.counted(view.chips[seat], "chip")
         seats.append(f"{marker}[{seat}] {name} ({chips}{state})")
     table = f"Pot: {view.pot}   Stake: {view.stake}   Hand {view.hand_number} of {view.hands}"
@@ -660,11 +682,13 @@ def ask(view: View, names: Names) -> Question:
 # ---- Command line ------------------------------------------------------------------------------
 
 
-def referee(kit: cards.Kit, args: argparse.Namespace, terminal: cards.Terminal) -> None:
+def referee(settings: cards.Settings, terminal: cards.Terminal) -> None:
     """Judge hands from a real table."""
-    with cards.from_command_line():
-        hands = [cards.parse_hand(text) for text in args.operands]
-    for text, hand in zip(args.operands, hands):
+    try:
+        hands = [cards.parse_hand(text) for text in settings.operands]
+    except ValueError as reason:
+        raise cards.BadUsage(reason) from None
+    for text, hand in zip(settings.operands, hands):
         if len(hand) != 3:
             count = cards.counted(len(hand), "card")
             raise cards.BadUsage(f"{cards.quote(text)} has {count}; a hand is 3 cards, in quotes")
@@ -672,7 +696,7 @@ def referee(kit: cards.Kit, args: argparse.Namespace, terminal: cards.Terminal) 
         raise cards.BadUsage('compare takes two or more hands, such as "AS AH AD" "2C 3S 5C"')
     for card, times in Counter(itertools.chain(*hands)).items():
         if times > 1:
-            raise cards.BadUsage(f"the {cards.in_words(str(card))} is named twice")
+            raise cards.BadUsage(f"the {card.in_words()} is named twice")
     names = [f"Hand {number}" for number in range(1, len(hands) + 1)]
     terminal.say("\n".join(show_contests([tuple(enumerate(hands))], names)))
     terminal.say(cards.show_winners(showdown(hands), names))
@@ -709,7 +733,8 @@ KIT = cards.Kit(
 
 
 def main() -> None:
-    refereeing = cards.Mode("referee hands from a real table", referee, cards.LOOKS, "HAND HAND...")
+    """Run the command line."""
+    refereeing = cards.Mode("referee hands from a real table", referee, operands="HAND HAND...")
     cards.main(KIT, cards.usual_modes(KIT) | {"compare": refereeing})
 
 

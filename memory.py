@@ -5,7 +5,6 @@ From top to bottom: the rules, the computer players, the text, the screen, and t
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import functools
 import operator
@@ -13,7 +12,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cards
 from cards import Card, IllegalMove, Names, Option, Question, Terminal
@@ -47,6 +46,8 @@ class Flip(NamedTuple):
 
 
 class Memory:
+    """One game, dealt from `rng`. It has `turn`, `winners`, `view(seat)` and `apply(move)`."""
+
     def __init__(self, rng: random.Random, players: int = 2) -> None:
         cards.require("players", players, 2, MAX_PLAYERS)
         deck = list(PACK)
@@ -62,6 +63,10 @@ class Memory:
     def view(self, seat: int) -> View:
         moves = self._face_down if seat == self.turn else ()
         return View(seat, moves, tuple(self._scores), self._first, self._flips, self._face_down)
+
+    def reveal(self) -> dict[str, Card]:
+        """Give away every card that is in play. No player is handed this."""
+        return dict(self._board)
 
     def apply(self, move: str) -> Flip:
         seat = self.turn
@@ -220,6 +225,7 @@ def master(rng: random.Random, view: View) -> str:
 
 LEVELS = {f"level{level}": functools.partial(forgetful, level) for level in range(1, 6)}
 BOTS = cards.make_bots(**LEVELS, master=master)
+"""The computer players, weakest first. Each takes an rng, and returns a `view -> move`."""
 
 # ---- Text --------------------------------------------------------------------------------------
 
@@ -242,7 +248,7 @@ master, forgets nothing."""
 def show_scores(view: View, names: Names) -> str:
     """The view's own seat is marked if it is to move."""
     return " | ".join(
-        "► " * (seat == view.seat and bool(view.moves)) + f"{name} ({score})"
+        f"{'► ' if seat == view.seat and view.moves else ''}{name} ({score})"
         for seat, (name, score) in enumerate(zip(names, view.scores))
     )
 
@@ -335,21 +341,21 @@ class Board:
     The other games only scroll, but here a missed card must not stay in sight.
     """
 
-    def __init__(self, match: cards.Match, terminal: Terminal, reveal: bool) -> None:
+    def __init__(self, match: cards.Match, terminal: Terminal) -> None:
         assert isinstance(match.game, Memory)
         self.match = match
         self.game = match.game
         self.terminal = terminal
         self.redraws = terminal.redraws and terminal.interactive
-        self.revealed = dict(self.game._board) if reveal else {}
+        self.revealed = self.game.reveal() if match.settings.flags["reveal"] else {}
+        self.delay: float = match.settings.flags["delay"]
         self.flip = Flip(0, (), False)  # the latest, for as long as its cards are face up
         self.note = INTRO
         self.typed_ahead: list[str] = []
 
     def play(self) -> None:
-        players = [self.person] * self.match.people + [self.computer] * len(self.match.computers)
         with self.terminal.full_screen() if self.redraws else contextlib.nullcontext():
-            cards.play(self.game, players, self.watch)
+            self.match.play(self.person, self.computer, self.watch, self.tell)
         scores, names = self.game.view(0).scores, self.match.names
         order = sorted(range(len(names)), key=lambda seat: -scores[seat])
         rows = cards.align([(names[seat], str(scores[seat])) for seat in order])
@@ -382,17 +388,17 @@ class Board:
                 self.tell(self.note)
             elif view.first is None:
                 self.terminal.say("\n" + self.draw())
-            answer = self.terminal.ask(KIT, ask(view, self.match.names), tell=self.tell)
+            answer = self.terminal.ask(ask(view, self.match.names), tell=self.tell)
             self.typed_ahead = answer.split()
         return self.typed_ahead.pop(0)
 
     def computer(self, view: View) -> str:
         if self.redraws:
             self.tell(self.note)
-        self.terminal.pause(self.match.delay)
-        if self.redraws and self.match.delay:  # or a second Enter would dismiss this flip unseen
+        self.terminal.pause(self.delay)
+        if self.redraws and self.delay:  # or a second Enter would dismiss this flip unseen
             self.terminal.drop_typing()
-        return self.match.computers[view.seat - self.match.people](view)
+        return self.match.computer_move(view)
 
     def watch(self, flip: Flip) -> None:
         self.flip, self.note = flip, show_flip(flip, self.match.names)
@@ -401,9 +407,9 @@ class Board:
         if len(flip.face_up) == 1:
             return
         if self.redraws and flip.matched:
-            self.terminal.pause(self.match.delay)
+            self.terminal.pause(self.delay)
         elif self.redraws:
-            self.terminal.ask(KIT, Question("Press Enter to go on", self.read_on), tell=self.tell)
+            self.terminal.ask(Question("Press Enter to go on", self.read_on), tell=self.tell)
             self.note = f"{self.match.names[flip.seat]} missed."
         self.flip = Flip(flip.seat, (), False)
 
@@ -432,6 +438,7 @@ KIT = cards.Kit(
     show_event=show_flip,
     ask=ask,
     max_moves=10_000,  # flipping at random takes about a thousand
+    screen=lambda match, terminal: Board(match, terminal).play(),
 )
 
 
@@ -439,52 +446,42 @@ def ask_number(terminal: Terminal, text: str, option: Option) -> int:
     def read(typed: str) -> str:
         return str(option.read("6" if typed == "master" and option is LEVEL else typed))
 
-    return int(terminal.ask(KIT, Question(text, read)))
+    return int(terminal.ask(Question(text, read)))
 
 
-def play(kit: cards.Kit, args: argparse.Namespace, terminal: Terminal) -> None:
-    """Ask whatever the flags left open, and play."""
-    against_computer = args.given & {"level", "cpu"}
+def ask_who_plays(given: Mapping[str, Any], terminal: Terminal) -> dict[str, Any]:
+    """Ask whatever the flags left open, and return them in the terms of the other games."""
+    flags = dict(given)
+    people = flags.pop("players", None)  # here it counts no computer
+    against_computer = {"level", "cpu"} & set(flags)
     if len(against_computer) == 2:
         raise cards.BadUsage("--level and --cpu both choose the computer: give only one")
-    if against_computer and args.players not in (None, 1):
+    if against_computer and people not in (None, 1):
         raise cards.BadUsage(f"--{min(against_computer)} does nothing unless --players is 1")
-    named = len(cards.given_names(args))
+    named = len(re.split("[,，、]", flags.get("names", "")))
     if named > MAX_PLAYERS:
         raise cards.BadUsage(f"--names can have 1 to {MAX_PLAYERS} names")
-    terminal.say(f"{TITLE}\n{cards.show_help(kit)}")
-    args.humans = 1 if against_computer else args.players
-    if args.humans is None:
+    terminal.introduce(TITLE)
+    if people is None and not against_computer:
         option = PLAYERS._replace(limits=(named, MAX_PLAYERS)) if named > 2 else PLAYERS
         text = f"How many will play? (1 against the computer, or 2 to {MAX_PLAYERS} friends)"
-        args.humans = ask_number(terminal, text, option)
-    if args.humans == 1 and args.cpu is None:
+        people = ask_number(terminal, text, option)
+    if people not in (None, 1):
+        return flags | {"humans": people, "players": people}
+    if "cpu" not in flags:
         text = "Which level? (1 is forgetful, 5 is sharp, 6 is the master)"
-        args.cpu = list(BOTS)[(args.level or ask_number(terminal, text, LEVEL)) - 1]
-    args.players = max(args.humans, 2)
-    args.given.discard("players")  # it counted people only, so a list of bots may add seats
-    cards.play_matches(
-        kit, args, terminal, lambda match: Board(match, terminal, args.reveal).play()
-    )
+        flags["cpu"] = list(BOTS)[(flags.get("level") or ask_number(terminal, text, LEVEL)) - 1]
+    return flags | {"humans": 1}
 
 
 def main() -> None:
-    options = (
-        PLAYERS,
-        LEVEL,
-        REVEAL,
-        cards.NAMES,
-        cards.CPU,
-        cards.SEED,
-        cards.DELAY,
-        *cards.LOOKS,
-    )
-    usual = cards.usual_modes(KIT)
-    modes = {
-        "play": usual["play"]._replace(run=play, options=options),
-        "simulate": usual["simulate"],
-    }
-    cards.main(KIT, modes)  # no server: a stream of text would keep every flip in view
+    """Run the command line."""
+    modes = cards.usual_modes(KIT)
+    del modes["serve"], modes["connect"]  # a stream of text would keep every flip in view
+    usual = [each for each in modes["play"].options if each.name not in ("players", "humans")]
+    options = (PLAYERS, LEVEL, REVEAL, *usual)
+    modes["play"] = modes["play"]._replace(options=options, opening=ask_who_plays)
+    cards.main(KIT, modes)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ From top to bottom: the rules, the computer players, the text, and the command l
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import random
 import re
@@ -13,7 +14,7 @@ from math import floor
 from typing import NamedTuple
 
 import cards
-from cards import DECK, Card, IllegalMove, Names, Question, record
+from cards import DECK, Card, IllegalMove, Names, Question
 
 __all__ = ["BOTS", "NinetyNine", "main", "total_after"]
 
@@ -28,13 +29,14 @@ ACE_MOVES = ("A1", "A11")
 
 
 def total_after(total: int, move: str) -> int:
+    """Return the total once this move is made. Over 99 is a bust."""
     return LIMIT if move == "K" else total + ADDS[move]
 
 
 @functools.cache
 def moves_of(ranks: frozenset[str]) -> tuple[str, ...]:
     """One move for each rank held, but two for an ace."""
-    plain = tuple(rank for rank in cards.RANKS[:-1] if rank in ranks)
+    plain = tuple(rank for rank in cards.RANK_WORDS if rank in ranks and rank != "A")
     return plain + ACE_MOVES if "A" in ranks else plain
 
 
@@ -64,6 +66,8 @@ def next_seat(seat: int, direction: int, lives: tuple[int, ...]) -> int:
 
 
 class NinetyNine:
+    """One game, dealt from `rng`. It has `turn`, `winners`, `view(seat)` and `apply(move)`."""
+
     def __init__(
         self, rng: random.Random, players: int = 4, hand_size: int = 3, lives: int = 1
     ) -> None:
@@ -86,9 +90,7 @@ class NinetyNine:
     def view(self, seat: int) -> View:
         moves = self._moves if seat == self.turn else ()
         hand = tuple(self._hands[seat])
-        return record(
-            View, (seat, moves, hand, self._total, self._direction, self._lives, self._history)
-        )
+        return View(seat, moves, hand, self._total, self._direction, self._lives, self._history)
 
     def apply(self, move: str) -> Play:
         seat = self.turn
@@ -110,7 +112,7 @@ class NinetyNine:
         else:
             self.turn = next_seat(seat, self._direction, self._lives)
             self._moves = moves_of(frozenset(self._ranks[self.turn]))
-        return record(Play, (seat, move, card, total, self._lives[seat]))
+        return Play(seat, move, card, total, self._lives[seat])
 
     def _deal(self, seat: int, size: int) -> None:
         self._hands[seat] = self._rng.choices(DECK, k=size)  # the pool is infinite
@@ -180,6 +182,7 @@ def expert(rng: random.Random, view: View) -> str:
 
 
 BOTS = cards.make_bots(reckless=reckless, random=random_safe, greedy=greedy, expert=expert)
+"""The computer players, weakest first. Each takes an rng, and returns a `view -> move`."""
 
 # ---- Text --------------------------------------------------------------------------------------
 
@@ -221,13 +224,13 @@ def show_view(view: View, names: Names) -> str:
     ]
     hand = [
         f"{card} ({show_outcome(view.total, ACE_MOVES if card.rank == 'A' else [card.rank])})"
-        for card in cards.by_rank(view.hand)
+        for card in sorted(view.hand, key=DECK.index)
     ]
     lines = [
         f"Total: {view.total}  {cards.bar(view.total / LIMIT)}",
         f"Direction: {way}",
         f"Still in: {', '.join(players)}",
-        cards.HAND + " ".join(hand) if hand else "You are out.",
+        f"Your hand: {' '.join(hand)}" if hand else "You are out.",
     ]
     return "\n".join(lines)
 
@@ -249,37 +252,56 @@ def read_rank(text: str) -> tuple[str, str]:
     card, value = text, ""
     if found := re.fullmatch(r"(.*?[^0-9 ]) ?(?:as )?(11?)", text):
         card, value = found.groups()
-    rank = cards.read_rank(card)
-    if rank is None:
-        try:
-            (named,) = cards.parse_hand(card)  # suits play no part, but may be typed
+    rank = None
+    # Suits play no part, so one may be typed or left out.
+    for spelling in (card, f"{card} of spades"):
+        with contextlib.suppress(ValueError):
+            (named,) = cards.parse_hand(spelling)
             rank = named.rank
-        except ValueError:
-            pass
     if rank is None or (value and rank != "A"):
         typed = f"{cards.quote(text)} is not one card." if text else "You typed nothing."
         raise IllegalMove(f"{typed} Type a rank, such as 7 or q, or help.")
     return rank, value
 
 
-def read_move(view: View, text: str) -> str | Question:
+def read_move(view: View, text: str, warned_of: str = "") -> str | Question:
     rank, value = read_rank(text)
     if all(card.rank != rank for card in view.hand):
         article = "an" if rank in ("A", "8") else "a"
-        aside = " A card is named by its rank, not its place." * (text in ("1", "2", "3"))
+        aside = " A card is named by its rank, not its place." if text in ("1", "2", "3") else ""
         raise IllegalMove(f"You don't hold {article} {cards.RANK_WORDS[rank]}.{aside}")
     if rank == "A" and not value:
         low, high = (show_outcome(view.total, [move]) for move in ACE_MOVES)
         return Question(f"Ace as 1 ({low}) or 11 ({high})?", functools.partial(read_move, view))
     move = rank + value
-    if move not in safe_moves(view):
-        total = total_after(view.total, move)
-        return cards.confirm(f"{move} busts at {total}, and you have a safe move.", move, ask(view))
-    return move
+    if move in safe_moves(view) or move == warned_of:
+        return move
+    warning = f"{move} busts at {total_after(view.total, move)}, and you have a safe move."
+    read = functools.partial(read_confirmation, view, move)
+    return Question(f"Are you sure? {warning} (yes or no)", read, "confirm")
+
+
+def read_confirmation(view: View, move: str, text: str) -> str | Question:
+    """Naming the move again means yes; naming another move plays that."""
+    if text in ("y", "ye", "yes"):
+        return move
+    if text in ("n", "no", ""):
+        return ask(view)
+    return read_move(view, text, warned_of=move)
 
 
 def ask(view: View, names: Names = ()) -> Question:
     return Question(f"Play {cards.listing(view.moves)}", functools.partial(read_move, view))
+
+
+def spoken(line: str) -> str:
+    """Put this game's signs into words. Only questions and hands have them, and hold no name."""
+    if line.startswith("? "):
+        line = re.sub(r"\b[JQKA]\b", lambda rank: cards.RANK_WORDS[rank[0]], line)
+        line = re.sub(r"\bA(11?)\b", r"ace \1", line)
+    if line.startswith(("? ", "Your hand: ")):
+        line = re.sub(r"→ (\S+)", lambda totals: "makes " + totals[1].replace("/", " or "), line)
+    return line
 
 
 # ---- Command line ------------------------------------------------------------------------------
@@ -302,10 +324,13 @@ KIT = cards.Kit(
     fallback=lambda view: safe_moves(view)[0],
     is_out=lambda view: not view.lives[view.seat],
     port=8099,
+    alarm=r"BUST(?=! |\))",
+    spoken=spoken,
 )
 
 
 def main() -> None:
+    """Run the command line."""
     cards.main(KIT)
 
 

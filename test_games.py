@@ -1,9 +1,10 @@
 """All the tests: python -m unittest
 
 From top to bottom: the rules, the computer players, typed text, the screen, real processes, real
-terminals, real sockets, and a fourth game that proves `cards.Kit`.
+terminals, real sockets, and the README's fourth game, which proves `cards.Kit`.
 """
 
+import ast
 import collections
 import contextlib
 import copy
@@ -12,6 +13,7 @@ import itertools
 import os
 import random
 import re
+import runpy
 import select
 import signal
 import socket
@@ -43,6 +45,7 @@ PATIENCE = 20  # seconds before a process or socket counts as hung
 UNSET = ("NO_COLOR", "COLUMNS", "LINES", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 ENV = {name: value for name, value in os.environ.items() if name not in UNSET}
 ENV |= {"TERM": "xterm", "PYTHONIOENCODING": "utf-8", "INPUTRC": os.devnull}
+ENV["PYTHONPATH"] = str(HERE)
 NAMES = ["Ann", "Bob", "Cy Lee", "Di"]
 CARD = r"(?:10|[2-9JQKA])[♠♥♦♣]"
 posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
@@ -408,7 +411,7 @@ class RandomGames(unittest.TestCase):
             while game.turn is not None:
                 view = game.view(game.turn)
                 move = rng.choice(bots)(view)
-                answer = cards.respond(kit, kit.ask(view, names), move)
+                answer = cards.respond(kit, kit.ask(view, names), move, {})
                 self.assertEqual(answer if isinstance(answer, str) else answer.read("yes"), move)
                 self.assertIn(kit.fallback(view), view.moves)
                 self.assertIn(names[view.seat], kit.show_event(game.apply(move), names))
@@ -547,7 +550,7 @@ class Typing(unittest.TestCase):
     def answer(self, kit, view, *lines):
         answer = kit.ask(view, NAMES[: len(getattr(view, "chips", NAMES))])
         for line in lines:
-            answer = cards.respond(kit, answer, line)
+            answer = cards.respond(kit, answer, line, {})
         return answer
 
     def check(self, kit, view, good, bad):
@@ -674,11 +677,12 @@ class Typing(unittest.TestCase):
             *(self.answer(kit, view, *lines) for lines in ([], ["a"], ["11"])),
             cards.AGAIN,
         ):
-            self.assertRaisesRegex(cards.Retry, "Take turns", cards.respond, kit, question, "Help")
-            self.assertRaisesRegex(
-                cards.Retry, "costs a life", cards.respond, kit, question, "rules"
-            )
-            self.assertRaises(cards.Quit, cards.respond, kit, question, " QUIT ")
+            commands = {"rules": lambda: kit.rules}
+            for line, reply in (("Help", "(?s)Take turns.*help, rules, quit"), ("rules", "a life")):
+                self.assertRaisesRegex(
+                    cards.Retry, reply, cards.respond, kit, question, line, commands
+                )
+            self.assertRaises(cards.Quit, cards.respond, kit, question, " QUIT ", commands)
 
     def test_names(self):
         for typed, name in (
@@ -704,7 +708,88 @@ class Typing(unittest.TestCase):
         for text, address in forms.items():
             self.assertEqual(cards.read_address(text, 5), address)
         for text in ("den:0", "den:x", "den:65536", "8235"):
-            self.assertRaises(cards.BadUsage, cards.read_address, text, 5)
+            self.assertRaises((cards.BadUsage, cards.Retry), cards.read_address, text, 5)
+
+
+class Screens(unittest.TestCase):
+    def test_ninety_nine_says_which_way_play_goes_and_who_is_next(self):
+        game = ninety_nine_with("4 2", "2", "2", "2")
+        text = ninety_nine.show_view(game.view(0), NAMES)
+        self.assertRegex(
+            text, "Total: 0 .*\nDirection: forward, so Bob is next\nStill in: Ann, Bob,"
+        )
+        self.assertRegex(ninety_nine.show_play(game.apply("4"), NAMES), "reversed play: total 0.$")
+        text = ninety_nine.show_view(game.view(3), NAMES)
+        self.assertIn("Direction: reversed, so Cy Lee is next", text)
+
+    def test_ninety_nine_says_what_a_bust_cost(self):
+        for lives, fate, left in (
+            (1, "Out of the game", "Bob, Cy Lee\nYou are out."),
+            (2, "1 life left", "Ann, Bob (2 lives)"),
+            (3, "2 lives left", "Ann (2 lives), Bob (3 lives)"),
+        ):
+            game = ninety_nine_with("8", "2", "2", total=95, lives=lives)
+            text = ninety_nine.show_play(game.apply("8"), NAMES)
+            self.assertEqual(text, f"Ann played 8♠: total 103. BUST! {fate}. Back to 0.")
+            self.assertIn(f"Still in: {left}", ninety_nine.show_view(game.view(0), NAMES))
+
+    def test_golden_flower_shows_the_table(self):
+        game = golden_flower_with(HIGH, LOW, MIDDLE, blind=True, hands_in_match=4)
+        said = [
+            golden_flower.show_event(game.apply(move), NAMES)
+            for move in ("raise", "surrender", "look")
+        ]
+        self.assertEqual(said, ["Ann raised the stake to 2.", "Bob surrendered.", "Cy Lee looked."])
+        self.assertEqual(
+            golden_flower.show_view(game.view(2), NAMES[:3]).splitlines(),
+            [
+                "Pot: 5   Stake: 2   Hand 1 of 4",
+                "[0] Ann (97 chips, blind) | [1] Bob (99 chips, out) | ► [2] Cy Lee (99 chips)",
+                "Your hand: 9♣ K♠ K♥ - Pair",
+            ],
+        )
+
+    def test_memory_says_who_flipped_what_and_whose_turn_it_is(self):
+        game = memory_in_order()
+        said = [memory.show_flip(game.apply(at), NAMES) for at in ("a1", "a2", "a3", "a5")]
+        self.assertEqual(said[1], "Ann flipped a1 (2♠) and a2 (2♥): a pair.")
+        self.assertEqual(said[3], "Ann flipped a3 (2♦) and a5 (3♠): a miss.")
+        self.assertEqual(memory.show_scores(game.view(1), NAMES), "Ann (10) | ► Bob (0)")
+
+    def test_a_long_hand_keeps_its_words(self):
+        held = " ".join(map(str, cards.DECK[:30]))
+        for line in (f"only {held} and two jokers", f"{held} or else {held}", "none " * 30):
+            rows = cards.Terminal(ninety_nine.KIT).render(f"Your hand: {line}")
+            self.assertEqual(" ".join(rows).split(), f"Your hand: {line}".split())
+            self.assertLessEqual(max(map(len, rows)), cards.screen_size()[0])
+
+    def test_only_a_games_own_alarm_is_red(self):
+        for kit, line, red in (
+            (ninety_nine.KIT, "Ann played 8♠: total 103. BUST! Out of the game.", True),
+            (ninety_nine.KIT, "Your hand: 8♠ (BUST)", True),
+            (ninety_nine.KIT, "BUST played 8♠: total 8.", False),
+            (golden_flower.KIT, "Your hand: 8♠ (BUST)", False),
+        ):
+            self.assertEqual("\x1b[31mBUST" in cards.Terminal(kit).paint(line, line), red, line)
+
+
+class Surface(unittest.TestCase):
+    def test_the_games_use_only_public_names_and_each_is_explained(self):
+        self.assertLessEqual(len(cards.__all__), 30)
+        for script in SCRIPTS:
+            for node in ast.walk(ast.parse((HERE / script).read_text("utf-8"))):
+                if isinstance(node, ast.ImportFrom) and node.module == "cards":
+                    self.assertLessEqual({each.name for each in node.names}, set(cards.__all__))
+                elif isinstance(node, ast.Attribute):
+                    owner = getattr(node.value, "id", None)
+                    self.assertTrue(owner != "cards" or node.attr in cards.__all__, node.attr)
+                    private = re.match("_[a-z]", node.attr) and node.attr != "_replace"
+                    self.assertTrue(owner == "self" or not private, node.attr)
+        for module in (cards, golden_flower, memory, ninety_nine):
+            source = Path(module.__file__).read_text("utf-8")
+            for name in module.__all__:
+                head = rf"(?m)^((def|class) {name}\b|{name} = ).*\n([ )}}].*\n)*?"
+                self.assertTrue(re.search(head + ' *"""', source), name)
 
 
 # ---- Real processes ----------------------------------------------------------------------------
@@ -758,12 +843,21 @@ def call(command, typed="", encoding="utf-8"):
         streams = mock.patch.multiple(sys, argv=argv, stdin=stdin, stdout=out, stderr=errors)
         with streams, mock.patch("signal.signal"), mock.patch.dict(os.environ, ENV, clear=True):
             try:
-                sys.modules[argv[0].removesuffix(".py")].main()
+                if argv[0] in SCRIPTS:
+                    sys.modules[argv[0].removesuffix(".py")].main()
+                else:
+                    runpy.run_path(argv[0], run_name="__main__")
             except SystemExit as end:
                 status = end.code
     if isinstance(status, str):
         return 1, out.buffer.getvalue().decode(), status + "\n"
     return status, out.buffer.getvalue().decode(), errors.getvalue()
+
+
+def settings_of(command, typed=""):
+    with mock.patch("cards.play_locally") as play:
+        call(command, typed)
+    return play.call_args.args[0]
 
 
 class Processes(unittest.TestCase):
@@ -930,11 +1024,47 @@ class Commands(Processes):
             out = self.output(command + " --plain", typed)
             self.assertTrue(out.isascii())
             self.assertRegex(out, "(queen|seven) of (hearts|spades)")
-        self.assertEqual(cards.in_words("? Play 7, Q or A11"), "? Play 7, queen or ace 11")
+        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
+        for line, spoken in {
+            "? Play 7, Q or A11": "? Play 7, queen or ace 11",
+            "Your hand: A♠ (→ 1/11) 8♦ (BUST)": (
+                "Your hand: ace of spades (makes 1 or 11), eight of diamonds (BUST)"
+            ),
+        }.items():
+            self.assertEqual(terminal.render(line), [spoken])
+
+    def test_local_play_loads_no_network_code(self):
+        slow = "asyncio socket select selectors threading multiprocessing"
+        source = f"""import sys, golden_flower, memory, ninety_nine
+for game in (golden_flower, memory, ninety_nine): game.main()
+print(set({words(slow)}) & set(sys.modules))"""
+        self.assertEqual(self.output(["-c", source], by=run).splitlines()[-1], "set()")
+
+    def test_a_level_is_the_bot_of_that_number(self):
+        for level, bot in enumerate(memory.BOTS, 1):
+            for flags, typed in ((f"--level {level}", ""), ("", f"1\n{level}\n")):
+                self.assertEqual(settings_of(f"memory.py {flags}", typed).computers[0].name, bot)
+
+    def test_a_hint_is_the_experts_move(self):
+        for seed in range(12):
+            view = NinetyNine(cards.stream(seed, "deal")).view(0)
+            out = self.output(f"ninety_nine.py --seed {seed}", "hint\n")
+            self.assertRegex(out, rf"The expert's move: {ninety_nine.expert(None, view)}\b")
+
+    def test_settings_are_whole_and_fixed(self):
+        settings = settings_of("ninety_nine.py --cpu greedy,expert --humans 2 --names Ann -m 5")
+        self.assertEqual(dict(settings.options), {"players": 4, "hand_size": 5, "lives": 1})
         self.assertEqual(
-            cards.in_words("Your hand: A♠ (→ 1/11) 8♦ (BUST)"),
-            "Your hand: ace of spades (makes 1 or 11), eight of diamonds (BUST)",
+            (settings.people, settings.names), (2, ("Ann", "Player 1", "CPU 2", "CPU 3"))
         )
+        self.assertEqual([each.name for each in settings.computers], ["greedy", "expert"])
+        for mapping in (settings.options, settings.flags):
+            with self.assertRaises(TypeError):
+                mapping["players"] = 5
+
+    def test_a_big_tables_delay_is_shortened_unless_it_was_typed(self):
+        for flags, delay in (("-n 6", 0.7), ("-n 12", 0.35), ("-n 12 --delay 1", 1)):
+            self.assertEqual(settings_of(f"ninety_nine.py {flags}").flags["delay"], delay)
 
     def test_the_referee(self):
         out = self.output(["golden_flower.py", "compare", "AS AH AD", "2C 3S 5C"], by=run)
@@ -974,6 +1104,18 @@ class Simulation(Processes):
         )
         self.assertEqual(out.count("50.0%"), 2)
 
+    def test_a_shared_win_is_split(self):
+        bot = self.write("folds.py", "def choose(view): return 'surrender'")
+        out = self.output([*words("golden_flower.py simulate --hands 2 --games 3 --cpu"), bot])
+        self.assertEqual(re.findall(r"py +(\S+)", out), ["50.0%", "50.0%"])
+
+    def test_the_gain_is_in_antes_a_hand(self):
+        folds = self.write("folds.py", "def choose(view): return 'surrender'")
+        calls = self.write("calls.py", "def choose(view): return 'call'")
+        command = words("golden_flower.py simulate --ante 5 --hands 3 --games 4 --cpu")
+        out = self.output([*command, f"{calls},{folds}"])
+        self.assertRegex(out, r"(?s)calls.py +100.0% .*\+1.000\n.*folds.py +0.0% .*-1.000\n")
+
     def test_the_interval(self):
         self.assertEqual([round(end, 3) for end in cards.interval(50, 100)], [0.404, 0.596])
         self.assertEqual([round(end, 3) for end in cards.interval(0, 10)], [0, 0.278])
@@ -990,9 +1132,7 @@ def choose(view):
         self.assertEqual((status, errors, out.count("% to ")), (130, "", 4))
 
     def test_the_readmes_bot(self):
-        source = re.search(
-            r"(?s)```python\n(# mybot\.py.*?)```", (HERE / "README.md").read_text("utf-8")
-        )[1]
+        source = readme_block("mybot.py")
         self.assertLess(source.count("\n"), 10)
         bot = self.write("mybot.py", source)
         command = words("ninety_nine.py simulate --games 200 --seed 1 --cpu")
@@ -1215,11 +1355,10 @@ class Terminals(Processes):
         self.assertEqual(re.findall(CARD, replay), re.findall(CARD, second))
 
     def test_computers_are_paced_until_the_person_is_out(self):
-        game = NinetyNine(random.Random(1), 4)
+        match = cards.Match(settings_of("ninety_nine.py --cpu greedy --delay 0.5"), 1)
         terminal = mock.Mock(interactive=False)
-        terminal.ask = lambda *_: ninety_nine.reckless(random.Random(1), game.view(0))
-        computers = [ninety_nine.BOTS["greedy"](None)] * 3
-        cards.host(cards.Match(ninety_nine.KIT, game, NAMES, 1, computers, 1, 0.5, True), terminal)
+        terminal.ask = lambda *_, **__: match.game.view(0).moves[-1]
+        cards.tell_story(match, terminal, True)
         pauses = [call.args[0] for call in terminal.pause.call_args_list]
         self.assertEqual(pauses[:3], [0.5] * 3)
         self.assertLess(pauses[-1], 0.01)
@@ -1393,6 +1532,56 @@ class Tables(Online):
         bob.send("no").until("^Bye: Thanks")
         self.assertIn("CPU 1, takes the seat", ann.send("yes").until("The game begins"))
 
+    def test_each_seeded_match_has_its_own_deal_and_its_own_computers(self):
+        self.serve(options="--cpus 1 --cpu random --hands 6 --seed 3")
+        ann = self.dial("join Ann")
+        for seed in ("3/0", "3/1"):
+            twin = GoldenFlower(cards.stream(seed, "deal"), hands=6)
+            players = [
+                lambda view: view.moves[0],
+                golden_flower.BOTS["random"](cards.stream(seed, 1)),
+            ]
+            events, start = [], len(ann.heard)
+            cards.play(twin, players, events.append)
+            self.play_out(ann)
+            said = "\n".join(golden_flower.show_event(each, ["Ann", "CPU 1"]) for each in events)
+            story = r"(?m)^ *(?:Ann|CPU 1) (?!will|wins|and).*"
+            self.assertEqual(re.findall(story, ann.heard[start:]), re.findall(story, said))
+            ann.send("yes")
+
+    def test_wins_last_between_matches_but_leave_with_the_person(self):
+        self.serve(options="--hands 1 --cpu steady")
+        ann, bob = self.pair()
+        ann.send("surrender")
+        self.assertIn("Wins so far: Bob (1)\n", ann.until())
+        bob.send("quit").until("^Bye")
+        ann.send("yes").until()
+        self.assertIn("Wins so far: CPU 1 (1)\n", ann.send("surrender").until())
+        ann.send("yes").until()
+        self.assertIn("Wins so far: CPU 1 (2)\n", ann.send("surrender").until())
+
+    def test_a_paused_clock_goes_on_from_where_it_stopped(self):
+        setup = (
+            "cards.Table.go_on = lambda t, go=cards.Table.go_on: (go(t), t.asked() and t.wait(7))"
+        )
+        self.serve(patched(setup), "--cpus 1 --timeout 500")  # as if most of it had run
+        ann = self.dial("join Ann")
+        ann.until()
+        ann.reset()
+        self.read_to(self.server, "lost the connection")
+        self.assertRegex(self.dial(f"rejoin {ann.code}").until(), r"You have \d\d? seconds")
+
+    def test_the_table_takes_the_slowest_pace_and_shortens_it_when_big(self):
+        setup = "cards.Match.pace = lambda match, delay: print('pace', delay, flush=True) or 0"
+        for players, pace in ((3, "3.0"), (12, "1.5")):
+            self.serve(patched(setup), f"-n {players} --cpus {players - 2}")
+            ann, bob = self.pair()
+            bob.send("delay 3")
+            ann.send("delay 1\ncall")
+            bob.until()
+            bob.send("call")
+            self.assertEqual(self.read_to(self.server, "pace").split()[-1], pace)
+
     def test_silence_runs_the_clock_out_and_twice_means_away(self):
         self.serve(options="--timeout 0.3 --hands 50")
         ann, bob = self.pair()
@@ -1526,11 +1715,42 @@ class Safety(Online):
             self.assertTrue(text.replace("\n", "").isprintable())
 
     def test_no_text_of_a_game_can_pass_for_the_wire(self):
-        hub = mock.MagicMock()
-        connection = cards.Connection(hub, None)
-        hub.clients = {connection}
+        connection, transport = cards.Connection(set(), mock.Mock()), mock.Mock()
+        transport.is_closing.return_value = False
+        connection.connection_made(transport)
         connection.tell("? a\nBye: b\nSeat code: c")
-        self.assertEqual(connection.outbox, b" ? a\n Bye: b\nSeat code; c\n")
+        transport.write.assert_called_once_with(b" ? a\n Bye: b\nSeat code; c\n")
+
+    def test_a_question_is_on_the_wire_what_it_says_it_is(self):
+        for text, kind in itertools.product(
+            ("Are you sure? Hm", "Two\nlines"), ("move", "confirm")
+        ):
+            line = cards.question_line(cards.Question(text, str, kind))
+            self.assertEqual((cards.line_kind(line), line.count("\n")), (kind, 0))
+        self.assertEqual(cards.question_line(cards.AGAIN), "? Play again? (yes or no)")
+        own = cards.question_line(cards.Question(cards.AGAIN.text, str))
+        self.assertEqual(cards.line_kind(own), "move")
+
+    def test_both_ends_keep_the_link_alive(self):
+        setup = """import socket
+def report(server, connection):
+    sock = connection.transport.get_extra_info("socket")
+    connection.tell(f"alive {bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))}")
+cards.Server.welcome = report"""
+        self.serve(patched(setup))
+        self.assertEqual(self.dial().until("alive"), "alive True\n")
+        options = []
+        client = cards.Client(
+            mock.Mock(operands=[self.address], flags=collections.defaultdict(str)), mock.Mock()
+        )
+
+        def hear(line):
+            options.append(client.sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
+            raise cards.Quit
+
+        client.hear = hear
+        self.assertRaises(cards.Quit, client.listen)
+        self.assertTrue(options[0])
 
     def test_stated_limits(self):
         self.serve(patched("cards.JOIN_SECONDS = 1.1"))
@@ -1579,8 +1799,9 @@ class Safety(Online):
         setup = """import resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))
 cards.room_for_clients = int
-accept = cards.Hub.accept
-cards.Hub.accept = lambda hub: (print("accept", flush=True), accept(hub))"""
+import socket
+accept = socket.socket.accept
+socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[1]"""
         self.serve(patched(setup))
         ann, bob = self.pair()
         crowd = [self.dial() for _ in range(30)]
@@ -1590,10 +1811,11 @@ cards.Hub.accept = lambda hub: (print("accept", flush=True), accept(hub))"""
             peer.close()
         self.check_a_clean_table()
         self.server.terminate()
-        self.assertLess(self.server.stdout.read().count(b"accept"), 100)
+        log, errors = self.server.communicate()
+        self.assertEqual((len(log.splitlines()) < 120, errors), (True, b""))
 
     def test_a_log_that_nobody_reads_holds_up_no_table(self):
-        self.serve(patched("cards.Table.log = lambda table, text: cards.log('x' * 3000)"))
+        self.serve(patched("cards.log = lambda text, log=cards.log: log('x' * 3000)"))
         for room in range(20):
             self.pair(room)
         self.check_a_clean_table()
@@ -1638,6 +1860,7 @@ cards.Hub.accept = lambda hub: (print("accept", flush=True), accept(hub))"""
         for sign, status in ((signal.SIGINT, 130), (signal.SIGTERM, 0)):
             self.serve(options=f"--port {getattr(self, 'port', 0)}")
             self.read_to(self.server, f"golden_flower.py connect {self.address}\n")
+            self.assertIn("Only this computer can connect", self.read_to(self.server, "clients"))
             refusal = f"Can't listen on {self.address}: address already in use.\n"
             self.assertEqual(run(f"golden_flower.py serve --port {self.port}"), (1, "", refusal))
             peers = self.pair()
@@ -1648,14 +1871,9 @@ cards.Hub.accept = lambda hub: (print("accept", flush=True), accept(hub))"""
 
     def test_without_a_seed_the_system_deals(self):
         self.assertIsInstance(cards.stream(None, "deal"), random.SystemRandom)
-        self.assertIsNone(cards.Server.next_seed(mock.Mock(args=mock.Mock(seed=None))))
-
-    def test_cancelled_alarms_do_not_pile_up(self):
-        alarms, rung = cards.Alarms(), []
-        for number in range(5000):
-            alarms.set(number % 3, 0 if number == 4999 else 99, lambda n=number: rung.append(n))
-        alarms.ring()
-        self.assertEqual((rung, len(alarms.heap) < 200), ([4999], True))
+        self.assertIsNone(
+            cards.Server.next_seed(mock.Mock(settings=mock.Mock(flags={"seed": None})))
+        )
 
 
 class Connect(Online):
@@ -1755,64 +1973,101 @@ class Connect(Online):
 
 # ---- A fourth game -----------------------------------------------------------------------------
 
-HighView = collections.namedtuple("HighView", "seat moves card")
 
-
-class HighCard:
-    """Everyone is dealt a card, and may swap it once. The highest card wins."""
-
-    def __init__(self, rng, players):
-        self.deck = rng.sample(cards.DECK, 52)
-        self.held = [self.deck.pop() for _ in range(players)]
-        self.turn, self.winners = 0, ()
-
-    def view(self, seat):
-        return HighView(seat, ("keep", "swap") if seat == self.turn else (), self.held[seat])
-
-    def apply(self, move):
-        seat = self.turn
-        if seat is None or move not in self.view(seat).moves:
-            raise IllegalMove(f"{move!r} is not on offer.")
-        if move == "swap":
-            self.held[seat] = self.deck.pop()
-        self.turn += 1
-        if self.turn == len(self.held):
-            self.turn, self.winners = None, (self.held.index(max(self.held, key=cards.DECK.index)),)
-        return seat, move
-
-
-HIGH_CARD = cards.Kit(
-    title="High Card",
-    rules=HighCard.__doc__,
-    game=HighCard,
-    options=[cards.Option("-n --players", 2, "players at the table", (2, 26))],
-    bots={
-        "keeper": lambda rng: lambda view: "keep",
-        "swapper": lambda rng: lambda view: "swap" if view.card in cards.DECK[:28] else "keep",
-    },
-    show_view=lambda view, names: f"Your hand: {view.card}",
-    show_event=lambda event, names: f"{names[event[0]]} chose to {event[1]}.",
-)
+def readme_block(name):
+    return re.search(
+        rf"(?s)```python\n(# {name}\n.*?)```", (HERE / "README.md").read_text("utf-8")
+    )[1]
 
 
 class FourthGame(Online):
-    COMMAND = ("-c", "import cards, test_games; cards.main(test_games.HIGH_CARD)")
+    """The README's game as it stands, and with the slips that a first game has."""
+
+    def game(self, *changes):
+        source = readme_block("high_card.py")
+        for old, new in zip(changes[::2], changes[1::2]):
+            self.assertIn(old, source)
+            source = source.replace(old, new)
+        return [self.write("high_card.py", source)]
+
+    def asking(self, text, read):
+        return self.game(
+            "game=HighCard,", f"game=HighCard, ask=lambda *_: cards.Question({text!r}, {read}),"
+        )
 
     def test_it_is_played(self):
-        out = self.output(self.COMMAND, "x\nrules\nsw\n", by=run)
-        self.assertRegex(out, "(?s)Type keep or swap.*highest card.*You chose to swap.*wins?!")
+        out = self.output(self.game(), "x\nrules\nhint\nsw\n", by=run)
+        self.assertRegex(
+            out, "(?s)Type keep or swap.*highest wins.*move: (keep|swap)\n.*to swap.*wins?!"
+        )
 
     def test_it_is_simulated(self):
-        out = self.output(
-            [*self.COMMAND, "simulate", "--cpu", "swapper,keeper", "--seed", "1"], by=run
-        )
-        self.assertRegex(out, r"swapper +6\d\.\d%")
+        keeper = self.write("keeper.py", "def choose(view): return 'keep'")
+        out = self.output([*self.game(), "simulate", "--cpu", f"expert,{keeper}", "--seed", "1"])
+        self.assertRegex(out, r"expert +6\d\.\d%")
 
     def test_it_is_served(self):
-        self.serve(self.COMMAND)
+        self.serve(self.game())
         ann, bob = self.pair()
         ann.send("swap")
         self.assertRegex(self.play_out(ann, bob), "(Ann|Bob) wins!")
+
+    def test_slips_that_stop_with_one_sentence(self):
+        for old, new, cure in (
+            ("-n --players", "--seats", "needs --players"),
+            ("options=[cards.Option(", "options=[] and [cards.Option(", "needs --players"),
+            ("lambda rng: lambda view", "lambda view", "takes rng and returns a player"),
+            ('{"expert": ', '{"first": lambda view: "keep", "expert": ', "takes rng and returns a"),
+            ('bots={"expert"', 'bots={} and {"expert"', "needs a bot"),
+            ('else "keep"}', 'and False else "stay"}', "CPU 1 must choose one of view.moves"),
+            ("rng, players):", "rng):", "each option by name"),
+            ('("keep", "swap")', "(1, 2)", "one or more strings"),
+            ("self.turn, self.winners = 0, ()", "pass", "needs a `turn`"),
+        ):
+            with self.subTest(new):
+                status, _, errors = call(self.game(old, new), "keep\n")
+                self.assertEqual(status, 1)
+                self.assertIn(cure, errors.splitlines()[0])
+
+    def test_its_own_options_come_in_any_order_and_under_any_name(self):
+        for flag, spelt in (
+            ("--games", "--games"),
+            ("--seed -s", "-s"),
+            ("-h --show", "-h"),
+            ("--words", "--words"),
+        ):
+            name = flag.split("--")[-1].split()[0]
+            game = self.game(
+                "options=[",
+                f"options=[cards.Option({flag!r}, 1, 'its own'), ",
+                "rng, players):",
+                f"rng, players, {name}):\n        assert ({name}, players) == (7, 3)",
+            )
+            self.assertIn("1,000 games", self.output([*game, "simulate", spelt, "7", "-n", "3"]))
+
+    def test_a_move_that_the_game_refuses_is_asked_for_again(self):
+        game = self.asking("Well?", "str")
+        self.assertRegex(self.output(game, "fly\nkeep\n"), r"(?s)can't fly now.*\? Well\?.*wins?!")
+        self.serve(game)
+        ann, bob = self.pair()
+        self.assertRegex(ann.send("fly").until(), r"can't fly now.\n.*\n\? Well\?")
+        ann.send("keep").until("Ann chose to keep")
+
+    def test_a_reader_that_fails_on_a_typo_asks_again(self):
+        game = self.asking("0 or 1?", "lambda text: ('keep', 'swap')[int(text)]")
+        self.assertIn("You chose to swap", self.output(game, "one\n1\n"))
+
+    def test_its_own_question_may_start_like_a_confirmation(self):
+        game = self.asking("Are you sure? keep or swap", "str")
+        self.assertIn("You chose to swap", self.output(game, "swap\n"))
+        self.serve(game, "--cpus 1")
+        out = self.output([*game, "connect", self.address], "swap\nno\n", by=run)
+        self.assertEqual(("Guest chose to swap" in out, "can't yes" in out), (True, False))
+
+    def test_nobody_may_win(self):
+        game = self.game("= None, (self.held", "= None, () and (self.held")
+        self.assertIn("Nobody wins!", self.output(game, "keep\n"))
+        self.assertIn(" 0.0% ", self.output([*game, "simulate", "--games", "2"]))
 
 
 if __name__ == "__main__":

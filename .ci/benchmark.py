@@ -24,6 +24,7 @@ import statistics
 import subprocess
 import sys
 import time
+import types
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -41,7 +42,7 @@ missed: list[str] = []
 
 
 def report(what: str, value: float, least: float | None = None, most: float | None = None) -> None:
-    target = f"at least {least}" if least is not None else f"at most {most}" * (most is not None)
+    target = f"at least {least}" if least is not None else "" if most is None else f"at most {most}"
     if (least is not None and value < least) or (most is not None and value > most):
         missed.append(what)
         target += "  MISSED"
@@ -51,16 +52,14 @@ def report(what: str, value: float, least: float | None = None, most: float | No
 # ---- Strength ----------------------------------------------------------------------------------
 
 
-def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> cards.Entrant:
-    """Play as `simulate --seed 1` does, and return the first bot's totals."""
-    entrants = [cards.Entrant("", bot) for bot in bots]
-    seated = collections.deque(entrants)
-    for number in range(games):
-        seed = f"1/{number}"
-        game = kit.game(cards.stream(seed, "deal"), players=len(bots), **options)
-        cards.play_seated(kit, game, seated, seed)
-        seated.rotate()
-    return entrants[0]
+def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> Any:
+    """Play as `simulate --seed 1` does, and return the first bot's wins, gain and rounds."""
+    computers = tuple(cards.Computer("", bot) for bot in bots)
+    settings = cards.Settings(kit, {"players": len(bots), **options}, {}, computers=computers)
+    totals = [collections.defaultdict(float) for _ in bots]
+    for _ in range(games):
+        cards.play_next(settings, 1, totals)
+    return types.SimpleNamespace(**totals[0])
 
 
 def perfect_recall(rng: random.Random, view: memory.View) -> str:
@@ -300,7 +299,7 @@ def speed() -> None:
     for script in ("ninety_nine.py", "golden_flower.py", "memory.py"):
         ratios = [time_to_question(script) / time_to_question(*bare) for _ in range(41)]
         report(
-            f"{script}, start to first question / bare imports", statistics.median(ratios), most=2
+            f"{script}, start to first question / bare imports", statistics.median(ratios), most=1.7
         )
 
     for kit, option, size in (
@@ -429,7 +428,7 @@ def steady_load(tables: int, seconds: int = 20, rate: int = 1000) -> float:
         report(
             "  99% of replies within, ms",
             1000 * statistics.quantiles(people.delays, n=100)[98],
-            most=25,
+            most=10,
         )
         report("  peak memory, MB", people.megabytes("VmHWM"), most=100)
         report("  processor microseconds a move", cost)
