@@ -287,11 +287,13 @@ class Question(NamedTuple):
     """`read` turns a tidied line into an answer or a further question, or raises IllegalMove.
 
     A `kind` of "confirm" checks on a rash move, and piped input answers it "yes" unasked.
+    Any of its `words` goes to `read` even if a command, such as `status`, is spelt the same.
     """
 
     text: str
     read: Callable[[str], str | Question]
     kind: str = "move"
+    words: Sequence[str] = ()
 
 
 def choose_word(text: str, words: Sequence[str]) -> str:
@@ -341,23 +343,25 @@ class Kit(NamedTuple):
 
 
 def show_help(kit: Kit, commands: Iterable[str]) -> str:
-    return f"{kit.intro}\nAt any question: {', '.join(['help', *commands, 'quit'])}.".lstrip()
+    return f"{kit.intro}\nYou can also type: {', '.join(['help', *commands, 'quit'])}.".lstrip()
 
 
 def respond(kit: Kit, question: Question, line: str, commands: Commands) -> str | Question:
-    """Read one line, from a keyboard or a socket. Raises Quit, or ValueError with a reply."""
+    """Read one line, from a keyboard or a socket. Raises Quit, or Retry with a reply."""
     if len(line) > MAX_LINE:
         raise Retry(TOO_LONG)
     text = tidy(line)
-    if text in QUIT_WORDS:
-        raise Quit
-    if text in ("help", "?"):
-        raise Retry(show_help(kit, commands))
-    if text in commands:
-        raise Retry(commands[text]())
-    if text == "hint":
-        raise Retry("There is no hint for this question.")
-    return question.read(text)
+    if text not in map(tidy, question.words):
+        if text in QUIT_WORDS:
+            raise Quit
+        if text in ("help", "?"):
+            raise Retry(show_help(kit, commands))
+        if text in commands or text == "hint":
+            raise Retry(commands.get(text, lambda: "There is no hint for this question.")())
+    try:
+        return question.read(text)
+    except ValueError as reason:  # also from a plain int(text)
+        raise Retry(reason) from None
 
 
 def show_winners(winners: Sequence[int], names: Names) -> str:
@@ -370,7 +374,7 @@ def show_winners(winners: Sequence[int], names: Names) -> str:
 # ---- Terminal: drawing, wrapping, colour and the input loop --------------------------------------
 
 CARD = "(10|[2-9JQKA])([♠♥♦♣])"
-HAND = "Your hand: "
+HAND, SAYS = "Your hand: ", " says: "
 TO_ASCII = str.maketrans("♠♥♦♣┌┐└┘─│█░►·→", "SHDC++++-|#.>.=")
 ART = "".join(map(chr, TO_ASCII))
 CLEAR_SCREEN, CLEAR_ROW = "\033[H\033[2J", "\r\033[K"
@@ -430,7 +434,7 @@ def pack(lines: Iterable[str], longest: int) -> list[str]:
     packed = [""]
     for line in filter(None, lines):
         joined = f"{packed[-1]}  {line}"
-        if line.endswith(".") and packed[-1].endswith(".") and width(joined) <= longest:
+        if line[-1] == packed[-1][-1:] == "." and width(joined) <= longest and SAYS not in joined:
             packed[-1] = joined
         else:
             packed.append(line)
@@ -467,11 +471,12 @@ def handle_signal(name: str, handler: Any) -> Any:
 
 
 class Terminal:
-    """A player's screen and keyboard. Games write plain lines, and three kinds are set specially:
+    """A player's screen and keyboard. Games write plain lines, and four kinds are set specially:
 
     == A heading ==
     a row | of cells | that becomes columns
     Your hand: 7♥ (a note) Q♠
+    Ann says: words that are shown just as they were typed
 
     A `Mode` or a `Kit.screen` is handed one. It may call `say`, `ask`, `introduce`, `pause`,
     `clear`, `full_screen`, `size` and `render`, and read `interactive`, `redraws` and `plain`.
@@ -479,7 +484,10 @@ class Terminal:
 
     def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
         self.kit = kit
-        self.commands: Commands = {"rules": lambda: kit.rules}
+        self.commands: Commands = {
+            "rules": lambda: kit.rules,
+            "status": lambda: "No game has begun.",
+        }
         self.encoding = "ascii" if ascii_only else sys.stdout.encoding
         self.ascii = not can_encode(ART, self.encoding)
         self.plain = plain
@@ -511,7 +519,9 @@ class Terminal:
         columns, _ = self.size()
         if not line.isascii():
             line = "".join(map(self.spell, line))
-        if self.plain:
+        if talk := re.match(f"[^:]*{SAYS}", line):
+            rows = [line]
+        elif self.plain:
             rows = [in_words(self.kit.spoken(line))]
         elif line.startswith("== ") and line.endswith(" =="):
             rows = [f"── {line[3:-3]} " + "─" * (min(columns, 80) - width(line) + 2)]
@@ -521,7 +531,7 @@ class Terminal:
             rows = grid(line.split(" | "), columns)
         if self.visible or not line.startswith("? "):  # a script wants its question in one line
             rows = [part for row in rows for part in wrap(row, columns)]
-        if self.colour:
+        if self.colour and not talk:
             rows = [self.paint(row, line) for row in rows]
         return [row.translate(TO_ASCII) for row in rows] if self.ascii else rows
 
@@ -621,7 +631,7 @@ class Terminal:
                 self.mark_read()
             try:
                 answer = respond(self.kit, question, line, {**self.commands, **commands})
-            except ValueError as reason:
+            except Retry as reason:
                 (tell or self.say)(str(reason))
                 continue
             if not isinstance(answer, Question):
@@ -853,6 +863,15 @@ class Match:
         self.delay = self.delay * HURRY if all_out else delay
         return self.delay
 
+    def question(self, view: Any) -> Question:
+        question = self.kit.ask(view, self.names)
+        return question._replace(words=[*question.words, *map(str, view.moves)])
+
+    def show_status(self, seat: int) -> str:
+        view = self.kit.show_view(self.game.view(seat), self.names)
+        result = show_winners(self.game.winners, self.names) if self.game.turn is None else ""
+        return f"\n== Where things stand ==\n{view}{result}"
+
     def tally(self, wins: Counter[str]) -> str:
         """Add the result to the wins by name, and say how they stand."""
         wins.update(self.names[seat] for seat in self.game.winners)
@@ -881,13 +900,15 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
         nonlocal last_to_move
         seat = game.turn or 0
         if hot_seat and seat != last_to_move:
-            terminal.ask(Question(f"Pass the keyboard to {names[seat]}, then press Enter.", str))
+            handover = Question(f"Pass the keyboard to {names[seat]}, then press Enter.", str)
+            terminal.ask(handover, status=lambda: f"{names[seat]} is next.")
             terminal.clear()
             for text in unseen[seat]:
                 terminal.say(text)
         terminal.say(f"{turn_heading(names[seat])}\n{kit.show_view(view, names)}")
-        commands = dict.fromkeys(hints, partial(show_hint, match, view))
-        move = terminal.ask(kit.ask(view, names), None, **commands)
+        commands = {name: partial(show_hint, match, view) for name in hints}
+        commands["status"] = partial(match.show_status, seat)
+        move = terminal.ask(match.question(view), None, **commands)
         if hot_seat:
             terminal.clear()
             unseen[seat].clear()
@@ -925,28 +946,33 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
 def play_locally(settings: Settings, terminal: Terminal) -> None:
     """Play one match after another, for as long as the people like."""
     wins: Counter[str] = Counter()
-    seed = first_seed(settings)
+    seed, people = first_seed(settings), deque(settings.names[: settings.people])
     for number in itertools.count():
+        names = (*people, *settings.names[len(people) :])
+        replay = f"--seed {seed}"
+        if names != settings.names:
+            replay += " --names " + shell_words(",".join(people))
+        match = Match(settings._replace(names=names), seed)
         try:
-            match = Match(settings, seed)
             if settings.kit.screen:
                 settings.kit.screen(match, terminal)
             else:
                 tell_story(match, terminal, first=number == 0)
-            terminal.say(show_winners(match.game.winners, match.names))
+            terminal.say(show_winners(match.game.winners, names))
             if not terminal.interactive:
                 return
-            terminal.say(match.tally(wins))
-            if terminal.ask(AGAIN) == "no":
+            terminal.say(tally := match.tally(wins))
+            if terminal.ask(AGAIN, status=partial(str, tally)) == "no":
                 return
         except Fault as error:
-            raise Fault(f"{error}\nThis happens again with --seed {seed}") from None
+            raise Fault(f"{error}\nThis happens again with {replay}") from None
         except KeyboardInterrupt:
             terminal.write("\n")
             raise
         finally:
-            terminal.say(f"Replay this game with --seed {seed}")
+            terminal.write(f"Replay this game with {replay}\n")
         seed = new_seed(stream(seed, "next"))
+        people.rotate(-1)  # so that each opens in turn
 
 
 # ---- Simulation: computers against each other ----------------------------------------------------
@@ -1020,7 +1046,7 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
 # ---- Wire: the lines that server and client agree on ---------------------------------------------
 
 QUESTION, BYE, SEAT_CODE, BEGINS = "? ", "Bye: ", "Seat code: ", "The game begins: "
-SURE = "Are you sure?"
+SURE, WARNING = "Are you sure?", "Time is running out: "
 THANKS = "Thanks for playing."  # starts the reason of every Bye that is no error
 NO_SEAT = "No seat has that code. It is mistyped, or the seat was given up."
 # Released programs go by these words, so they can't change. The first pattern that fits decides.
@@ -1033,6 +1059,7 @@ LINE_KINDS = {
     "bye": BYE,
     "code": ".*" + SEAT_CODE,
     "begins": BEGINS,
+    "warning": WARNING,
     "waiting": r"Waiting for [^:]*\.\.\.$",
 }
 
@@ -1059,6 +1086,11 @@ SPARE_FILES = 16  # descriptors kept for the server's own use
 LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset it away
 
 
+def first_word(line: str) -> tuple[str, str]:
+    word, rest, *_ = *line.split(None, 1), "", ""
+    return tidy(word), rest
+
+
 def show_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
@@ -1072,15 +1104,16 @@ def explain(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error).lower()
 
 
-def tune(sock: socket.socket) -> None:
+def tune(sock: socket.socket, **more: int) -> None:
     """Send short lines at once, and notice in two minutes a peer that has silently gone."""
     import socket
 
-    with contextlib.suppress(OSError, AttributeError):  # not every system has the last three
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for name, value in (("TCP_KEEPINTVL", 15), ("TCP_KEEPCNT", 4), ("TCP_KEEPIDLE", 60)):
-            sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    options = {"SO_KEEPALIVE": 1, "TCP_NODELAY": 1, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
+    options |= {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60}  # the second is what macOS calls it
+    for name, value in (options | more).items():
+        level = socket.IPPROTO_TCP if name.startswith("TCP") else socket.SOL_SOCKET
+        with contextlib.suppress(OSError, AttributeError):  # no system has them all
+            sock.setsockopt(level, getattr(socket, name), value)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -1161,6 +1194,9 @@ class Connection:
         text = re.sub(f"(?m)^(?={re.escape(QUESTION)}|{BYE})", " ", text)
         self.send(text.replace(SEAT_CODE.strip(), "Seat code;"))
 
+    def is_behind(self) -> bool:
+        return self.transport.get_write_buffer_size() > MAX_QUEUED // 8
+
     def bye(self, reason: str) -> None:
         """Send the last line. Nothing more is heard from this connection."""
         if self in self.clients:
@@ -1233,8 +1269,10 @@ async def take_calls(listener: socket.socket, clients: set[Connection], welcome:
 # ---- Server: guests, tables and rooms ------------------------------------------------------------
 
 JOIN_SECONDS = 20  # to send the first line
-HOLD_SECONDS = 300  # for which a table waits when all of its players have dropped
-MAX_HELD = 20_000  # such tables; beyond this nobody may join, so they can't fill the memory
+HOLD_SECONDS = 300  # for which the seat of one who has dropped is kept, at the least
+# Any table may come to be paused, so all of them count against the memory that they may hold.
+MAX_HELD, TABLE_BYTES, GUEST_BYTES, MOVE_BYTES = 400_000_000, 4000, 2000, 300
+MAX_TALK, TALK_LINES, TALK_SECONDS = 250, 10, 5  # characters a line; so many lines in so long
 MIN_DELAY = 0.002  # before any automatic move, or a table could outrun its readers
 AWAY_AFTER = 2  # time-outs in a row
 # The server does the pacing: a client that lagged behind would answer questions it hadn't shown.
@@ -1266,6 +1304,9 @@ class Guest:
         self.question: Question | None = None
         self.timeouts = 0  # in a row
         self.delay = 0.0  # the pace that they asked for
+        self.talked: list[float] = []  # when, of late
+        self.hold = Timer()  # runs while they are dropped
+        self.overdue = False  # it has run out
 
     @property
     def is_away(self) -> bool:
@@ -1275,11 +1316,14 @@ class Guest:
         if self.connection and text:
             self.connection.tell(text)
 
+    def chatter(self, text: str) -> None:
+        """Tell the others. One who is behind in reading misses it, and is not cut off for it."""
+        for other in self.room.company(self.table):
+            if other is not self and other.connection and not other.connection.is_behind():
+                other.tell(text)
+
     def announce(self, news: str) -> None:
-        """Tell the others, and the log, what this guest has done."""
-        for other in self.table.guests if self.table else self.room.waiting:
-            if other is not self:
-                other.tell(f"{self.name} {news}")
+        self.chatter(f"{self.name} {news}")
         log(f"{self.table.label if self.table else 'waiting'}: {self.name} {news}")
 
     def guard(self, action: Callable[..., None], *arguments: object) -> None:
@@ -1288,7 +1332,8 @@ class Guest:
 
     def attach(self, connection: Connection) -> None:
         self.hang_up("Your seat was taken over from another connection.")
-        self.connection = connection
+        self.connection, self.overdue = connection, False
+        self.hold.cancel()
         connection.timer.cancel()
         connection.on_line = partial(self.guard, self.hear)
         connection.on_lost = self.drop
@@ -1303,8 +1348,11 @@ class Guest:
         self.come_back()
         if self.table:
             self.table.carry_on()
-            self.tell(self.show_status(self.table.match))
-        self.prompt()
+            self.tell(self.show_status())
+            self.prompt()
+        else:
+            self.room.waiting.setdefault(self)
+            self.room.gather()
 
     def come_back(self) -> None:
         self.timeouts = 0
@@ -1313,47 +1361,64 @@ class Guest:
 
     def drop(self) -> None:
         self.connection = None
+        self.hold.set(HOLD_SECONDS, self.expire)
+        self.announce("lost the connection, and keeps the seat.")
         if self.table:
-            self.announce("lost the connection, and keeps the seat.")
+            self.table.carry_on()
+            return
+        if not self.room.name or len(self.room.waiting) > self.room.people:
+            del self.room.waiting[self]  # until they are back: a list of the absent can't grow
+        self.room.gather()
+
+    def expire(self) -> None:
+        self.overdue = True
+        if self.table:
             self.table.carry_on()
         else:
             self.leave()
 
-    def leave(self, reason: str = THANKS) -> None:
+    def forget(self, reason: str) -> None:
         self.hang_up(reason)
+        self.hold.cancel()
         del self.room.server.guests[self.code]
+
+    def leave(self) -> None:
+        self.forget(THANKS)
         if self.table:
             self.table.replace(self)
-        else:
-            self.room.waiting.remove(self)
+        elif self in self.room.waiting:
+            del self.room.waiting[self]
             self.announce("left.")
             self.room.gather()
 
     def prompt(self) -> None:
         """Put this guest's question, or say what they are waiting for."""
         if self.table and self.question and self.connection:
-            seconds = max(round(self.table.due - time.monotonic()), 1)
-            self.tell(f"You have {counted(seconds, 'second')}.")
+            self.tell(f"You have {self.table.show_time()}.")
             self.connection.send(question_line(self.question))
             self.connection.asked = True
         else:
-            self.tell(self.table.show_wait() if self.table else self.room.show_wait())
+            self.tell((self.table or self.room.watched() or self.room).show_wait())
 
-    def show_status(self, match: Match) -> str:
-        view = match.kit.show_view(match.game.view(self.seat), match.names)
-        result = show_winners(match.game.winners, match.names) if match.game.turn is None else ""
-        return f"\n== Where things stand ==\n{view}{result}"
+    def commands(self) -> dict[str, Callable[[], str]]:
+        usual = {"rules": lambda: self.room.server.settings.kit.rules, "status": self.show_status}
+        waiting = {} if self.table else {"start": partial(self.room.gather, at_once=True)}
+        return {**usual, "who": self.show_company, "say TEXT": str, **waiting}
 
     def hear(self, line: str) -> None:
-        kit, was_away = self.room.server.settings.kit, self.is_away
+        was_away, commands, (word, rest) = self.is_away, self.commands(), first_word(line)
         if was_away:
             self.come_back()
+        if word == "say":
+            commands[tidy(line)] = partial(self.say, rest)
         try:
+            if line == "quit":  # `connect` sends it for Ctrl-D, whatever the question
+                raise Quit
             if line.startswith("delay "):
-                self.delay = PACE.read(line.removeprefix("delay "))
+                self.delay = PACE.read(rest)
                 return
             question = self.question or Question("", self.out_of_turn)
-            answer = respond(kit, question, line, {"rules": lambda: kit.rules})
+            answer = respond(self.room.server.settings.kit, question, line, commands)
             if isinstance(answer, Question):
                 self.question = answer
                 self.prompt()
@@ -1361,14 +1426,44 @@ class Guest:
                 self.table.answer(self, answer)
         except Quit:
             self.leave()
-        except ValueError as reason:
+        except Retry as reply:
             if tidy(line) or not was_away:
-                self.tell(str(reason))
-            self.prompt()
+                self.tell(str(reply))
+            if str(reply) or self.question:
+                self.prompt()
 
     def out_of_turn(self, text: str) -> str:
-        why = "It is not your turn" if self.table else "The game has not begun"
-        raise Retry(f"{why}, so that line was ignored.")
+        why = "It is not your turn" if self.table else "You are not playing yet"
+        raise Retry(f"{why}, so that line was ignored. To talk, start it with say.")
+
+    def say(self, text: str) -> str:
+        text, now = printable(" ".join(text.split())), time.monotonic()
+        self.talked = [then for then in self.talked if then > now - TALK_SECONDS]
+        if not 0 < len(text) <= MAX_TALK:
+            return f"That was not sent: say takes 1 to {MAX_TALK} characters, as in say hello."
+        if len(self.talked) == TALK_LINES:
+            return f"That was not sent: the limit is {TALK_LINES} lines in {TALK_SECONDS} seconds."
+        self.talked.append(now)
+        self.tell(self.name + SAYS + text)
+        self.chatter(self.name + SAYS + text)
+        return ""
+
+    def show_status(self) -> str:
+        return self.table.match.show_status(self.seat) if self.table else self.show_company()
+
+    def show_name(self) -> str:
+        return self.name + (
+            " (dropped)" if not self.connection else " (away)" if self.is_away else ""
+        )
+
+    def show_company(self) -> str:
+        table, company = self.table or self.room.watched(), self.room.company(self.table)
+        seats = [f"{name} (computer)" for name in table.match.names] if table else []
+        for guest in table.guests if table else ():
+            seats[guest.seat] = guest.show_name()
+        cells = [f"[{seat}] {text}" for seat, text in enumerate(seats)]
+        cells += [f"{guest.show_name()} is waiting" for guest in company if not guest.table]
+        return f"Room: {self.room.name or 'none'}\n{' | '.join(cells)}"
 
 
 class Table:
@@ -1377,16 +1472,15 @@ class Table:
     def __init__(self, room: Room, guests: list[Guest]) -> None:
         self.room = room
         self.server = room.server
-        self.settings = room.server.settings
         self.label = f"table {next(self.server.table_numbers)}"
-        self.guests = guests
+        self.guests: list[Guest] = []
         self.wins: Counter[str] = Counter()
-        self.story = self.play()
+        self.story = self.play(guests)
         self.timer = Timer()
         self.due = 0.0  # when the story goes on
-        self.paused_with: float | None = (
-            None  # the seconds that were left when the last one dropped
-        )
+        self.grace = 0.0  # the seconds on a clock after its warning
+        self.paused_with: float | None = None  # the seconds left when the last guest dropped
+        self.bytes = 0  # about what its match holds
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
@@ -1405,36 +1499,53 @@ class Table:
 
     def go_on(self) -> None:
         with self.guard():
-            if self.guests:
+            if self.paused_with is None:
                 self.wait(next(self.story))
 
     def tell(self, text: str) -> None:
-        for guest in self.guests:
+        for guest in self.room.company(self):
             guest.tell(text)
 
-    def play(self) -> Iterator[float]:
-        while True:
-            self.deal()
-            while self.match.game.turn is not None:
-                yield from self.take_turn(self.match, self.match.game.turn)
-            yield 0
-            winners = self.match.game.winners
-            self.tell(f"{show_winners(winners, self.match.names)}\n{self.match.tally(self.wins)}")
-            names = [self.match.names[seat] for seat in winners] or ["nobody"]
-            log(f"{self.label}: won by {listing(names, 'and')}.")
-            for guest in (yield from self.ask(self.guests, AGAIN)):
-                if self.guests:
-                    guest.leave(f"{THANKS} The time to answer ran out.")
-            yield 0
+    def weigh(self, size: int) -> None:
+        self.server.held += size - self.bytes
+        self.bytes = size
 
-    def deal(self) -> None:
-        self.match = Match(self.settings, self.server.next_seed())
+    def play(self, newcomers: list[Guest]) -> Iterator[float]:
+        while True:
+            match = self.deal(newcomers)
+            while match.game.turn is not None:
+                yield from self.take_turn(match, match.game.turn)
+            yield 0
+            result = show_winners(match.game.winners, match.names)
+            self.tell(f"{result}\n{match.tally(self.wins)}")
+            names = [match.names[seat] for seat in match.game.winners] or ["nobody"]
+            log(f"{self.label}: won by {listing(names, 'and')}.")
+            here = [guest for guest in self.guests if guest.connection or not guest.is_away]
+            for guest in (yield from self.ask(here, AGAIN)):
+                guest.timeouts = AWAY_AFTER
+                if guest.connection:
+                    way_back = f"For five minutes, --rejoin {guest.code} gets your seat back."
+                    guest.connection.bye(f"{THANKS} The time to answer ran out. {way_back}")
+            yield 0
+            for guest in [guest for guest in self.guests if guest.overdue]:
+                guest.leave()
+            newcomers = self.room.present() if self is self.room.watched() else []
+
+    def deal(self, newcomers: list[Guest]) -> Match:
+        for guest in newcomers[: self.room.people - len(self.guests)]:
+            del self.room.waiting[guest]
+            guest.table, guest.name = self, unique_name(guest.name, [g.name for g in self.guests])
+            self.guests.append(guest)
+        self.guests.sort(key=lambda guest: guest.seat == 0)  # the last to open goes to the back
+        self.match = Match(self.server.settings, self.server.next_seed())
+        self.weigh(self.server.match_bytes)
         for seat, guest in enumerate(self.guests):
-            guest.table, guest.seat, self.match.names[seat] = self, seat, guest.name
-        for seat in range(len(self.guests), self.settings.people):
+            guest.seat, self.match.names[seat] = seat, guest.name
+        for seat in range(len(self.guests), self.room.people):
             self.seat_computer(seat)
         self.tell(f"{BEGINS}{listing(self.match.names, 'and')}.")
         self.show_deals()
+        return self.match
 
     def seat_computer(self, seat: int) -> None:
         self.match.names[seat] = cpu_name(seat)
@@ -1448,7 +1559,7 @@ class Table:
         view, guest = match.game.view(seat), next((g for g in self.guests if g.seat == seat), None)
         if guest is None:
             wanted = table_delay(max(each.delay for each in self.guests), len(match.names))
-            yield max(match.pace(max(wanted, self.settings.flags["delay"])), MIN_DELAY)
+            yield max(match.pace(max(wanted, match.settings.flags["delay"])), MIN_DELAY)
             self.move(match.computer_move(view))
             return
         # Never at once: lines that were sent before a question must not answer it.
@@ -1457,7 +1568,7 @@ class Table:
             return
         if not guest.is_away:
             guest.tell(f"{turn_heading(guest.name)}\n{match.kit.show_view(view, match.names)}")
-            if not (yield from self.ask([guest], match.kit.ask(view, match.names))):
+            if not (yield from self.ask([guest], match.question(view))):
                 return
             guest.timeouts += 1
             self.tell(f"{guest.name} ran out of time.")
@@ -1470,18 +1581,24 @@ class Table:
 
     def move(self, move: str) -> None:
         self.tell(self.match.kit.show_event(self.match.game.apply(move), self.match.names))
+        self.weigh(self.bytes + MOVE_BYTES)
         self.show_deals()
 
     def ask(self, guests: list[Guest], question: Question) -> Generator[float, None, list[Guest]]:
         """Wait until these guests have answered or their time is up, and return the silent ones."""
-        timeout = self.settings.flags["timeout"]
-        self.due = time.monotonic() + timeout
-        self.question = question
+        timeout = self.server.settings.flags["timeout"]
+        self.question, self.grace = question, min(timeout / 4, 10)
+        self.due = time.monotonic() + timeout - self.grace
         for guest in guests:
             guest.question = question
-        for guest in self.guests:
+        for guest in self.room.company(self):
             guest.prompt()
-        yield timeout
+        yield timeout - self.grace
+        if self.asked():
+            self.due, self.grace = time.monotonic() + self.grace, 0
+            for guest in self.asked():
+                guest.tell(f"{WARNING}{self.show_time()} left.")
+            yield self.due - time.monotonic()
         silent = self.asked()
         for guest in silent:
             guest.question = None
@@ -1489,6 +1606,9 @@ class Table:
 
     def asked(self) -> list[Guest]:
         return [guest for guest in self.guests if guest.question]
+
+    def show_time(self) -> str:
+        return counted(max(round(self.due + self.grace - time.monotonic()), 1), "second")
 
     def show_wait(self) -> str:
         names = [guest.name for guest in self.asked()]
@@ -1512,75 +1632,113 @@ class Table:
         self.guests.remove(guest)
         del self.wins[guest.name]
         self.seat_computer(guest.seat)
-        heir = f" A computer, {cpu_name(guest.seat)}, takes the seat." if self.guests else ""
-        guest.announce(f"{'left' if self.match.game.turn is None else 'quit'}.{heir}")
+        over = self.match.game.turn is None  # then the people will close ranks, and watchers sit
+        heir = f" A computer, {cpu_name(len(self.guests) if over else guest.seat)}, takes the seat."
+        if not self.guests or (over and self.room.company(self) != self.guests):
+            heir = ""
+        guest.announce(f"{'left' if over else 'quit'}.{heir}")
         if guest.question and not self.asked():
             self.wait(0)
         self.carry_on()
 
     def carry_on(self) -> None:
         """After a change of company: close, pause or go on, whichever is now called for."""
-        if any(guest.connection for guest in self.guests):
-            if self.paused_with is not None:
-                self.server.held.remove(self)
-                self.wait(self.paused_with)
-                self.paused_with = None
-        elif not self.guests or self.match.game.turn is None:
+        connected = any(guest.connection for guest in self.guests)
+        if all(guest.overdue for guest in self.guests):
             self.close()
-        else:
+        elif connected and self.paused_with is not None:
+            self.wait(self.paused_with)
+            self.paused_with = None
+        elif not connected and self.paused_with is None:
             self.paused_with = self.due - time.monotonic()
-            self.timer.set(HOLD_SECONDS, self.close)
-            self.server.held.add(self)
 
     def close(self, reason: str = THANKS) -> None:
         for guest in self.guests:
-            guest.hang_up(reason)
-            del self.server.guests[guest.code]
+            guest.forget(reason)
         self.guests, self.story = [], iter(())  # with no cycle left, the table is freed at once
         self.timer.cancel()
-        self.server.held.discard(self)
+        self.weigh(0)
+        self.tell("The table has closed.")
+        self.room.tables.remove(self)
+        self.room.gather()
         log(f"{self.label}: closed.")
 
 
 class Room:
-    """Where those who named one room wait for a table. Strangers share the room with no name."""
+    """The tables of those who named one room, and its queue. Strangers share a nameless one."""
 
     def __init__(self, server: Server, name: str) -> None:
         self.server = server
         self.name = name
-        self.waiting: list[Guest] = []
+        self.people = server.settings.people  # at a full table
+        self.waiting: dict[Guest, None] = {}  # in order of arrival
+        self.tables: list[Table] = []
 
-    def gather(self) -> None:
-        """Open a table if enough have come, or else tell them how things stand."""
-        if len(self.waiting) < self.server.settings.people:
+    def present(self) -> list[Guest]:
+        return [guest for guest in self.waiting if guest.connection]
+
+    def watched(self) -> Table | None:
+        return self.tables[-1] if self.name and self.tables else None
+
+    def company(self, table: Table | None) -> list[Guest]:
+        """Return those who hear what happens at a table or, given None, in the queue."""
+        table = table or self.watched()
+        return [
+            *(table.guests if table else ()),
+            *(self.waiting if table is self.watched() else ()),
+        ]
+
+    def gather(self, at_once: bool = False) -> str:
+        """Open a table if enough are here, or else tell them how things stand."""
+        if not at_once and len(self.present()) < self.people:
             for guest in self.waiting:
-                guest.prompt()
-            return
-        guests, self.waiting = self.waiting, []
-        Table(self, guests).go_on()
+                guest.tell(self.show_wait())
+        elif at_once and self.server.is_full():
+            return FULL
+        else:
+            self.tables.append(Table(self, sorted(self.waiting, key=lambda g: not g.connection)))
+            self.tables[-1].go_on()
+        return ""
 
     def show_wait(self) -> str:
-        missing = counted(self.server.settings.people - len(self.waiting), "more player")
-        names = ", ".join(guest.name for guest in self.waiting)
-        return f"At the table: {names}\nWaiting for {missing}..."
+        where = f"Room: {self.name}. " if self.name else ""
+        if table := self.watched():
+            return (
+                f"{where}{listing(table.match.names, 'and')} are playing.\n"
+                "You are watching, and take any free seat at the next match.\n"
+                "Type say TEXT to talk, or start for a table of your own."
+            )
+        return (
+            f"{where}At the table: {', '.join(guest.show_name() for guest in self.waiting)}\n"
+            "Type start to begin now with computers in the empty seats, or say TEXT to talk.\n"
+            f"Waiting for {counted(self.people - len(self.present()), 'more player')}..."
+        )
 
 
 class Server:
     """Reads each connection's first line, and sends it to a room or back to its seat."""
 
     def __init__(self, settings: Settings) -> None:
+        import tracemalloc
         import weakref
 
         self.settings = settings
         self.limit = room_for_clients(settings.flags["max_clients"])
         self.stand_in = find_computer(settings.kit, settings.flags["cpu"][0])  # for empty seats
-        self.stand_in.sit(SYSTEM_RANDOM)  # a slip shows now, and not at the first table
+        computers = (self.stand_in,) * settings.people + settings.computers
+        tracemalloc.start()
+        Match(settings._replace(computers=computers), settings.flags["seed"])
+        self.match_bytes = tracemalloc.get_traced_memory()[1] + TABLE_BYTES
+        tracemalloc.stop()
         self.clients: set[Connection] = set()
         self.guests: dict[str, Guest] = {}  # by seat code
         self.rooms = weakref.WeakValueDictionary[str, Room]()  # each lasts as long as its guests
-        self.held: set[Table] = set()  # paused, with every guest dropped
+        self.held = 0  # bytes, by all the tables
         self.table_numbers = itertools.count(1)
         self.match_numbers = itertools.count()
+
+    def is_full(self) -> bool:
+        return self.held + GUEST_BYTES * len(self.guests) >= MAX_HELD
 
     def next_seed(self) -> str | None:
         """Return None, which stands for the system's randomness, unless --seed was given."""
@@ -1593,7 +1751,7 @@ class Server:
             too_slow = f"No join or rejoin came within {JOIN_SECONDS} seconds."
             connection.timer.set(JOIN_SECONDS - 1, connection.bye, too_slow)
 
-        full = len(self.clients) > self.limit or len(self.held) >= MAX_HELD
+        full = len(self.clients) > self.limit or self.is_full()
         if full:  # but those who have a seat get a moment to say so
             connection.timer.set(0.5, connection.bye, FULL)
         else:
@@ -1601,15 +1759,17 @@ class Server:
         connection.on_line = partial(self.hear_first, connection, full)
 
     def hear_first(self, connection: Connection, full: bool, line: str) -> None:
-        kit, (word, rest) = self.settings.kit, [*line.split(None, 1), "", ""][:2]
-        if tidy(word) == "rejoin":
+        kit, (word, rest) = self.settings.kit, first_word(line)
+        if word == "rejoin":
             if guest := self.guests.get(tidy(rest)):
                 guest.guard(guest.rejoin, connection)
             else:
                 connection.bye(NO_SEAT)
-        elif full or tidy(line) in QUIT_WORDS:
-            connection.bye(FULL if full else THANKS)
-        elif tidy(word) == "join":
+        elif tidy(line) in QUIT_WORDS:
+            connection.bye(THANKS)
+        elif full or self.is_full():
+            connection.bye(FULL)
+        elif word == "join":
             try:
                 self.join(connection, *rest.partition("@")[::2])
             except Retry as reason:
@@ -1622,15 +1782,16 @@ class Server:
         kit, place = self.settings.kit, clean_name(place, "room")
         room = self.rooms.setdefault(tidy(place), Room(self, place))
         taken = [YOU, *map(cpu_name, range(len(self.settings.names)))]
-        taken += [guest.name for guest in room.waiting]
+        taken += [guest.name for guest in room.company(None)]
         guest = Guest(room, unique_name(clean_name(name) or "Guest", taken))
         self.guests[guest.code] = guest
-        room.waiting.append(guest)
+        room.waiting[guest] = None
         guest.attach(connection)
-        guest.tell(f"== {kit.title} ==\n{show_help(kit, ['rules'])}")
-        guest.tell(f"Welcome, {guest.name}. If you drop, this secret code gets your seat back.")
+        guest.tell(f"== {kit.title} ==\n{show_help(kit, guest.commands())}")
+        guest.tell(f"Welcome, {guest.name}.")
+        guest.tell("If you drop, you have five minutes to get your seat back with --rejoin CODE.")
         connection.send(SEAT_CODE + guest.code)
-        guest.announce("joined.")
+        guest.announce("joined, and is watching." if room.watched() else "joined.")
         room.gather()
 
 
@@ -1667,6 +1828,8 @@ def serve(settings: Settings, terminal: Terminal) -> None:
 
 CONNECT_SECONDS = 10  # for a server to answer at all
 RECONNECT_SECONDS = 15
+SILENT_SECONDS = 20  # for a line to be acknowledged: meanwhile keep-alive sends no probes
+BELL_SECONDS = 3  # of watching computers, after which a question rings
 
 
 def read_address(text: str, default_port: int) -> tuple[str, int]:
@@ -1699,6 +1862,7 @@ class Client:
         self.sock: socket.socket | None = None  # once the server has spoken
         self.question = ""  # the latest
         self.asked = threading.Event()
+        self.bell_from = time.monotonic() + BELL_SECONDS
         self.leaving = False
         self.drawing = threading.Lock()
         self.prompt_drawn = threading.Event()  # news waits for this, or readline would cut into it
@@ -1732,7 +1896,7 @@ class Client:
         import socket
 
         with socket.create_connection(self.address, CONNECT_SECONDS) as sock:
-            tune(sock)
+            tune(sock, TCP_USER_TIMEOUT=1000 * SILENT_SECONDS)
             greeting = f"rejoin {self.code}" if self.code else self.join
             pace = f"delay {self.delay}\n" if self.delay else ""
             sock.sendall(f"{greeting}\n{pace}".encode())
@@ -1752,6 +1916,10 @@ class Client:
             self.terminal.mark_read()
         if kind == "code" and not self.code:
             self.code = line.partition(SEAT_CODE)[2].strip()
+        if kind == "waiting":
+            self.bell_from = 0
+        if kind == "warning" or (kind in ("move", "again") and time.monotonic() > self.bell_from):
+            self.terminal.write("\a" if self.terminal.visible else "")
         if kind == "confirm" and not self.terminal.interactive:
             self.send("yes")
         else:
@@ -1783,6 +1951,9 @@ class Client:
             self.asked.set()
 
     def send(self, line: str) -> None:
+        if self.asked.is_set():
+            self.bell_from = time.monotonic() + BELL_SECONDS
+        self.asked.clear()
         with contextlib.suppress(OSError):  # after a reconnection the question comes again
             if self.sock:
                 self.sock.sendall(f"{line}\n".encode(errors="replace"))
@@ -1792,7 +1963,6 @@ class Client:
         if not terminal.interactive:
             self.asked.wait()
             line = terminal.read()
-            self.asked.clear()
             left_over = line_kind(self.question) == "again" and tidy(line) not in ("y", "yes")
             return "no" if left_over else line
         with self.drawing:
@@ -1805,15 +1975,21 @@ class Client:
         return line
 
     def type_lines(self) -> None:
-        with contextlib.suppress(Quit, OSError):
-            while not self.leaving and tidy(line := self.next_line()) not in QUIT_WORDS:
+        try:
+            while not self.leaving and (line := self.next_line()).strip() != "quit":
+                if not self.sock and tidy(line) in QUIT_WORDS:
+                    break
                 if len(line.encode(errors="replace")) <= MAX_LINE:
                     self.send(line)
                 else:  # the server would hang up
                     self.show(TOO_LONG)
                     self.show(self.question)
+        except (Quit, OSError):
+            time.sleep(0.2)  # a window that closes ends the input first, and hangs up after
+        gone = self.leaving or (self.terminal.interactive and not sys.stdin.isatty())
         self.leaving = True
-        self.send("quit")
+        if not gone:
+            self.send("quit")
         time.sleep(2)  # should no Bye come, stop waiting for it
         with contextlib.suppress(OSError):
             if self.sock:
@@ -1830,7 +2006,7 @@ def connect(settings: Settings, terminal: Terminal) -> None:
         try:
             client.run()
         except KeyboardInterrupt:
-            if client.has_seat:
+            if client.code:
                 terminal.write(f"\nYour seat is kept. {client.way_back()}\n")
             raise
         finally:

@@ -382,13 +382,21 @@ class Board:
             note = f"{self.draw(note)}\n{note}"
         self.terminal.say(note)
 
+    def status(self) -> str:
+        """Say where things stand. The cards of a miss are turned back first."""
+        if len(self.flip.face_up) == 2:
+            self.flip = Flip(self.flip.seat, (), False)
+        left = cards.counted((len(self.game.view(0).face_down) + 1) // 2, "pair") + " left."
+        note = f"{left} {show_flip(self.flip, self.match.names)}" if self.flip.face_up else left
+        return note if self.redraws else f"{self.draw()}\n{note}"
+
     def person(self, view: View) -> str:
         if not self.typed_ahead:
             if self.redraws:
                 self.tell(self.note)
             elif view.first is None:
                 self.terminal.say("\n" + self.draw())
-            answer = self.terminal.ask(ask(view, self.match.names), tell=self.tell)
+            answer = self.terminal.ask(ask(view, self.match.names), self.tell, status=self.status)
             self.typed_ahead = answer.split()
         return self.typed_ahead.pop(0)
 
@@ -409,7 +417,9 @@ class Board:
         if self.redraws and flip.matched:
             self.terminal.pause(self.delay)
         elif self.redraws:
-            self.terminal.ask(Question("Press Enter to go on", self.read_on), tell=self.tell)
+            self.terminal.ask(
+                Question("Press Enter to go on", self.read_on), self.tell, status=self.status
+            )
             self.note = f"{self.match.names[flip.seat]} missed."
         self.flip = Flip(flip.seat, (), False)
 

@@ -6,6 +6,7 @@ terminals, real sockets, and the README's fourth game, which proves `cards.Kit`.
 
 import ast
 import collections
+import concurrent.futures
 import contextlib
 import copy
 import io
@@ -1040,6 +1041,25 @@ for game in (golden_flower, memory, ninety_nine): game.main()
 print(set({words(slow)}) & set(sys.modules))"""
         self.assertEqual(self.output(["-c", source], by=run).splitlines()[-1], "set()")
 
+    def test_status_shows_the_view_again_and_then_the_question(self):
+        for script in SCRIPTS[:2]:
+            before, _, again = self.output(script, "status\n").partition("Where things stand")
+            view = again.splitlines()[1:-1]
+            self.assertEqual(before.splitlines()[-len(view) - 2 : -2], view)
+        out = self.output("memory.py --players 2 --seed 1 --plain", "a1 b2\nc3\nstatus\n")
+        status = out.split("? Player 1, flip a second card")[1]
+        self.assertRegex(status, "(?s)Scores: .*Row 1.*27 pairs left.*c3")
+        self.assertEqual(len(re.findall(" of ", status)), 1)
+
+    def test_computers_are_paced_until_the_person_is_out(self):
+        match = cards.Match(settings_of("ninety_nine.py --cpu greedy --delay 0.5"), 1)
+        terminal = mock.Mock(interactive=False)
+        terminal.ask = lambda *_, **__: match.game.view(0).moves[-1]
+        cards.tell_story(match, terminal, True)
+        pauses = [call.args[0] for call in terminal.pause.call_args_list]
+        self.assertEqual(pauses[:3], [0.5] * 3)
+        self.assertLess(pauses[-1], 0.01)
+
     def test_a_level_is_the_bot_of_that_number(self):
         for level, bot in enumerate(memory.BOTS, 1):
             for flags, typed in ((f"--level {level}", ""), ("", f"1\n{level}\n")):
@@ -1351,17 +1371,51 @@ class Terminals(Processes):
         )
         seed = pty.type("n", r"--seed \d+\r\n").split()[-1]
         self.assertEqual((pty.process.wait(), seed == "1"), (0, False))
-        replay = self.output(f"{options} {seed}")
+        replay = self.output(f"{options} {seed}", by=run)
         self.assertEqual(re.findall(CARD, replay), re.findall(CARD, second))
 
-    def test_computers_are_paced_until_the_person_is_out(self):
-        match = cards.Match(settings_of("ninety_nine.py --cpu greedy --delay 0.5"), 1)
-        terminal = mock.Mock(interactive=False)
-        terminal.ask = lambda *_, **__: match.game.view(0).moves[-1]
-        cards.tell_story(match, terminal, True)
-        pauses = [call.args[0] for call in terminal.pause.call_args_list]
-        self.assertEqual(pauses[:3], [0.5] * 3)
-        self.assertLess(pauses[-1], 0.01)
+    def test_friends_move_round_the_seats_and_the_printed_flags_replay(self):
+        command = "golden_flower.py -n 3 --humans 2 --names Ann,Bob --hands 1 --delay 0"
+        pty = Pty(self, f"{command} --seed 1")
+        pty.wait()
+        for opener, other in (("Ann", "Bob"), ("Bob", "Ann")):
+            turn = pty.type("")
+            self.assertIn(f"► [0] {opener} (99 chips)   [1] {other} ", turn)
+            for line in ("fold", "", "fold"):
+                pty.type(line)
+            last = pty.type("y") if opener == "Ann" else pty.type("n", r"--seed.*\n")
+        again = self.output(f"{command} {last.partition(' with ')[2]}", by=run)
+        self.assertIn("Your turn, Bob", again)
+        self.assertIn(re.search("Your hand: [^\r]*", turn)[0], again)
+
+    def test_a_closed_window_keeps_the_seat_and_ctrl_d_gives_it_up(self):
+        self.serve()
+        for room, news in (("a", "Ann lost the connection, and keeps"), ("b", "Ann quit")):
+            pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann --room {room}")
+            pty.wait("Waiting for 1 more")
+            bob = self.dial(f"join Bob @{room}")
+            pty.wait("or surrender")
+            if room == "a":
+                with open(os.devnull) as nothing:
+                    os.dup2(nothing.fileno(), pty.master)  # which closes it
+            else:
+                os.write(pty.master, b"\x04")
+            self.assertIn(news, bob.until("^Ann "))
+
+    def test_the_bell_rings_after_a_wait_only(self):
+        self.serve()
+        pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann")
+        pty.wait("Waiting for 1 more")
+        bob = self.dial("join Bob")
+        self.assertEqual(pty.wait("or surrender").count("\a"), 1)
+        self.assertNotIn("\a", pty.type("say hi", "or surrender"))
+        pty.type("call", "Waiting for Bob")
+        os.write(pty.master, b"rai")
+        pty.wait("rai")
+        bob.send("say K♥ | go on")
+        pty.wait(r"Bob says: K♥ \| go on\r\n> rai$")
+        bob.send("call")
+        self.assertEqual(pty.wait("or surrender").count("\a"), 1)
 
     def test_connect_does_not_depend_on_readlines_hook(self):
         self.serve(options="--cpus 1")
@@ -1466,10 +1520,13 @@ class Tables(Online):
             self.serve(script, f"-n {players} --seed 987654321 {flags}")
             twin = kit.game(cards.stream("987654321/0", "deal"), players, **options)
             peers, public, rng = [], set(), random.Random(1)
-            for name in NAMES[:players]:
-                peers.append(self.dial(f"join {name}"))
+            for name in NAMES[: players + 1]:
+                peers.append(self.dial(f"join {name} @den"))
                 peers[-1].until("Seat code")
+            watcher, ever_public = peers.pop(), []
+            watcher.send("status\nwho\nhint\ncall")
             while True:
+                ever_public += public
                 for seat, peer in enumerate(peers):
                     view = twin.view(seat)
                     sent = set(re.findall(CARD, peer.until(r"^\? |^Waiting for \D")))
@@ -1487,6 +1544,9 @@ class Tables(Online):
                 else:
                     contests = event.result.contests if event.result else ()
                     public = {str(card) for each in contests for _, hand in each for card in hand}
+            watched = watcher.until("Wins so far")
+            self.assertCountEqual(re.findall(CARD, watched), ever_public)
+            self.assertNotRegex(watched, r"(?m)^\? |Your hand")
             self.server.terminate()
             log = self.server.stdout.read().decode()
             self.assertRegex(log, "(?s)Ann joined.*Bob joined.*won by")
@@ -1500,7 +1560,7 @@ class Tables(Online):
         self.dial("join Stranger").until("Waiting for 2 more")
         twin = self.dial("join ann lee @ den")
         self.assertIn("At the table: Ann Lee, ann lee #2", ann.until("Waiting for 1 more"))
-        twin.reset()
+        twin.send("quit")
         self.assertIn("ann lee #2 left", ann.until("Waiting for 2 more"))
         self.dial("join Bob @den").until("Waiting for 1 more")
         self.dial("join CPU 1 @den")
@@ -1682,14 +1742,183 @@ class Tables(Online):
         self.read_to(self.server, "closed.")
         self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
 
-    def test_too_many_paused_tables_keep_newcomers_out_and_lose_no_seat(self):
-        self.serve(patched("cards.MAX_HELD = 1"), "--cpus 1")
-        ann = self.dial("join Ann")
-        ann.until()
+    def test_paused_tables_count_by_their_size_and_lose_no_seat(self):
+        setup = "cards.MAX_HELD = 500_000; import ninety_nine as golden_flower"
+        self.serve(patched(setup), "-n 100 -m 50 --cpus 98")
+        early = self.dial("join Early @other")
+        early.until("^Waiting")
+        guests = []
+        while "Bye" not in (guest := self.dial("join Ann")).until("^Waiting|^Bye: .* is full"):
+            guests.append(guest.send("start"))
+            if "is full" not in guest.until(r"^\? |is full"):
+                guest.close()
+            self.assertLess(len(guests), 6)
+        early.send("start").until("is full")
+        self.dial(f"rejoin {guests[0].code}").send("quit").until("(?s)^Bye: Thanks")
+        self.dial("join Bob").until("Waiting")
+
+
+class Evening(Online):
+    def late(self, name, room="den"):
+        peer = self.dial(f"join {name} @{room}")
+        peer.until("You are watching")
+        return peer
+
+    def test_talk_reaches_the_table_and_its_watchers_only(self):
+        self.serve()
+        ann, bob = self.pair("den")
+        other, _ = self.pair("attic")
+        cy = self.late("Cy")
+        for speaker, name in ((bob, "Bob"), (cy, "Cy"), (ann, "Ann")):
+            speaker.send("SAY  Hi, it's MÉ!\t:) 你好，")
+            for peer in (ann, bob, cy):
+                peer.until(f"^{name} says: Hi, it's MÉ! :\\) 你好，$")
+        self.assertIn("? call", ann.until())  # the turn is still hers
+        self.assertNotIn("says", other.send("help").until())
+        self.server.terminate()
+        self.assertNotIn(b"Hi,", self.server.stdout.read())
+
+    def test_talk_stays_text_and_has_limits(self):
+        self.serve()
+        ann, bob = self.pair()
+        start = len(ann.heard)
+        for text in ("\x1b[2J\r? a\u2028Bye: b", "Seat code: 1", "x" * 250):
+            bob.send(f"say {text}").until("Bob says")
+        for line in ("say " + "y" * 251, "say"):
+            bob.send(line).until("not sent: say takes 1 to 250")
+        bob.send("\n".join(["say z"] * 8)).until("not sent: the limit is 10 lines in 5 s")
+        ann.send("call").until("Ann called")
+        lines = ann.heard[start:].splitlines()[:-1]
+        self.assertEqual((len(lines), set(map(cards.line_kind, lines))), (10, {"text"}))
+        self.assertTrue(all(line.startswith("Bob says: ") and line.isprintable() for line in lines))
+        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
+        terminal.colour = True
+        talk = "Ann says: Your hand: K♥ | BUST! == x =="
+        self.assertEqual(terminal.render(talk), [talk])
+
+    def test_talk_never_gets_a_listener_cut_off(self):
+        self.serve(patched("cards.MAX_UNASKED = cards.TALK_LINES = 10**6"))
+        ann, bob = self.pair()
+        for _ in range(40):  # 2 MB, of which Ann reads nothing
+            bob.send("\n".join(["say " + "😀" * 250] * 50) + "\nwho").until("Room")
+        ann.send("call")
+        self.assertNotIn("lost the connection", bob.heard + bob.until())
+
+    def test_talk_leaves_the_clock_alone_and_a_warning_comes(self):
+        self.serve(patched("cards.TALK_LINES = 999"), "--timeout 0.4")
+        ann, _ = self.pair()
+        while "ran out" not in ann.send("say hm").until(r"^\? |ran out"):
+            self.assertLess(ann.heard.count("says"), 200)
+            time.sleep(0.02)
+        self.assertEqual(ann.heard.count("Time is running out: 1 second left."), 1)
+
+    def test_who_status_and_help(self):
+        self.serve(options="-n 4 --cpus 1")
+        ann = self.dial("join Ann @Den")
+        self.assertRegex(ann.until("^Waiting"), "(?s)Room: Den.*start.*say")
+        self.assertIn("status, who, say TEXT, start, quit", ann.send("help").until("^Waiting"))
+        bob = self.dial("join Bob @den")
+        ann.until("Waiting for 1")
+        self.assertIn("Ann is waiting | Bob is waiting", ann.send("who").until("^Waiting"))
+        bob.send("start")
+        hand = re.search("Your hand: .*", ann.until())[0]
+        self.assertIn("say TEXT, quit", ann.send("help").until())
+        self.assertRegex(ann.send("status").until(), rf"(?s)Pot: 4.*{hand}.*\? call")
+        self.late("Cy").send("status").until("^Waiting for Ann")
+        bob.close()
+        ann.until("Bob lost")
+        seats = "[0] Ann | [1] Bob (dropped) | [2] CPU 2 (computer) | [3] CPU 3 (computer)"
+        self.assertIn(f"Room: Den\n{seats} | Cy is waiting\n", ann.send("who").until())
+
+    def test_latecomers_take_free_seats_in_order_and_everyone_opens_in_turn(self):
+        self.serve(options="-n 4 --cpus 1 --hands 1")
+        ann, bob = self.dial("join Ann @den"), None
+        ann.until("^Waiting")
+        bob = self.dial("join Bob @den")
+        bob.send("start").until("The game begins: Ann, Bob, CPU 2 and CPU 3.")
+        cy = self.late("Cy")
+        self.assertIn("Ann, Bob, CPU 2 and CPU 3 are playing", cy.heard)
+        bob.until("Cy joined, and is watching")
+        di = self.late("Di")
+        self.assertNotIn("watching", self.dial("join Stranger").until("^Waiting"))
+        playing = [ann, bob]
+        for order in ("Bob, Cy, Ann", "Cy, Ann, Bob", "Ann, Bob, Cy"):
+            for peer in playing:
+                peer.until(r"^\? call")
+                peer.send("surrender")
+            for peer in playing:
+                peer.until("Play again")
+                peer.send("yes")
+            di.until(f"The game begins: {order} and CPU 3.")
+            playing = [{"Ann": ann, "Bob": bob, "Cy": cy}[name] for name in order.split(", ")]
+        self.assertNotRegex(di.heard, r"(?m)^\? |Your hand")
+
+    def test_enough_latecomers_get_a_table_and_a_closed_table_frees_its_watchers(self):
+        self.serve()
+        ann, bob = self.pair("den")
+        cy = self.late("Ann")
+        di = self.dial("join Di @den")
+        cy.until("The game begins: Ann #2 and Di.")
+        ed = self.late("Ed")
+        for peer in (cy, di):
+            peer.send("quit")
+        ed.until("Ann and Bob are playing")
+        for peer in (ann, bob):
+            peer.send("quit")
+        self.assertIn("The table has closed", ed.until("Waiting for 1 more"))
+
+    def test_wins_follow_the_person(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.pair()
+        for opener, tally in ((ann, "Bob (1)"), (bob, "Bob (1), Ann (1)")):
+            opener.send("surrender")
+            for peer in (ann, bob):
+                self.assertIn(f"Wins so far: {tally}\n", peer.until("Play again"))
+                peer.send("yes")
+            (bob if opener is ann else ann).until()
+
+    def test_a_seat_is_kept_while_waiting_and_holds_nobody_up(self):
+        self.serve()
+        for room in ("den", ""):
+            ann = self.dial(f"join Ann @{room}")
+            ann.until("^Waiting")
+            ann.reset()
+            self.read_to(self.server, "Ann lost")
+            bob = self.dial(f"join Bob @{room}")
+            bob.until("Waiting for 1 more")
+            self.dial(f"rejoin {ann.code}").until("The game begins: (Ann and Bob|Bob and Ann)")
+
+    def test_a_seat_is_kept_at_play_again(self):
+        self.serve(options="--hands 1")
+        peers = ann, bob = self.pair()
+        ann.send("surrender")
+        for peer in peers:
+            peer.until("Play again")
+            peer.reset()
+        self.read_to(self.server, "Bob lost")
+        ann, bob = (self.dial(f"rejoin {peer.code}") for peer in peers)
+        for peer in (ann, bob):
+            self.assertIn("Bob wins!", peer.until("Play again"))
+            peer.send("yes")
+        ann.until("The game begins: Bob and Ann")
+
+    def test_silence_at_play_again_keeps_the_seat_for_a_while(self):
+        for hold, names in ((300, "Bob and Ann"), (0, "Ann and CPU 1")):
+            self.serve(patched(f"cards.HOLD_SECONDS = {hold}"), "--hands 1 --timeout 0.5")
+            ann, bob = self.pair()
+            ann.send("surrender").until("Play again")
+            if not hold:
+                bob.close()
+            ann.send("yes").until(f"The game begins: {names}")
+            self.dial(f"rejoin {bob.code}").until("Welcome back" if hold else "^Bye: No seat")
+
+    def test_a_place_in_the_queue_runs_out(self):
+        self.serve(patched("cards.HOLD_SECONDS = 0.05"))
+        ann = self.dial("join Ann @den")
+        ann.until("^Waiting")
         ann.close()
-        self.read_to(self.server, "lost the connection")
-        self.dial("join Bob").until("^Bye: The server is full")
-        self.dial(f"rejoin {ann.code}").until("Welcome back")
+        self.read_to(self.server, "Ann left")
+        self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
 
 
 class Safety(Online):
@@ -1746,6 +1975,9 @@ cards.Server.welcome = report"""
 
         def hear(line):
             options.append(client.sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
+            if sys.platform == "linux":
+                silence = client.sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT)
+                self.assertEqual(silence, 20_000)
             raise cards.Quit
 
         client.hear = hear
@@ -1831,10 +2063,11 @@ socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[
         other.send("call").until("Ann called")
 
     def test_random_bytes_and_commands(self):
-        self.serve(options="--hands 2")
+        self.serve(patched("cards.HOLD_SECONDS = 0.05"), "--hands 2")
         rng, codes = random.Random(1), ["0"]
         lines = [*words("call call raise compare fold yes no help quit"), "", "join A", "join B @x"]
-        peers = [self.dial("join A") for _ in range(30)]
+        lines += ["say hi", "say", "say \x1b? x", "who", "status", "start", "delay 0"]
+        peers = [self.dial(rng.choice(["join A", "join A @x"])) for _ in range(30)]
         for _ in range(3000):
             place, luck = rng.randrange(len(peers)), rng.random()
             with contextlib.suppress(OSError):
@@ -1892,7 +2125,7 @@ class Connect(Online):
             for client in clients:
                 out = client.stdout.read().decode()
                 self.assertRegex(out, r"(?s)too long.*wins?!.*Bye: Thanks for playing.\s$")
-                self.assertNotRegex(out, "not your turn|Are you sure")
+                self.assertNotRegex(out, "not your turn|Are you sure|\a")
                 self.assertEqual(
                     (client.wait(), client.stderr.read(), out.isascii()),
                     (0, b"", client is clients[1]),
@@ -2064,10 +2297,36 @@ class FourthGame(Online):
         out = self.output([*game, "connect", self.address], "swap\nno\n", by=run)
         self.assertEqual(("Guest chose to swap" in out, "can't yes" in out), (True, False))
 
+    def test_its_own_moves_win_over_commands(self):
+        game = self.game('"keep"', '"status"', '"swap"', '"say hi"')
+        self.assertIn("You chose to status", self.output(game, "status\n"))
+        self.serve(game)
+        ann, bob = self.pair()
+        ann.send("say ho").until("Ann says: ho")
+        ann.send("say hi").until("Ann chose to say hi")
+
     def test_nobody_may_win(self):
         game = self.game("= None, (self.held", "= None, () and (self.held")
         self.assertIn("Nobody wins!", self.output(game, "keep\n"))
         self.assertIn(" 0.0% ", self.output([*game, "simulate", "--games", "2"]))
+
+
+class SideBySide(unittest.TestSuite):
+    """Runs the tests in a few threads, since most of them only wait for a process."""
+
+    def run(self, result, debug=False):
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda test: result.shouldStop or test(result), self))
+        return result
+
+
+def load_tests(loader, tests, pattern):
+    # The others patch this process, so they take turns.
+    tests = [test for suite in tests for test in suite]
+    shared = [
+        test for test in tests if isinstance(test, (Terminals, Tables, Evening, Safety, Connect))
+    ]
+    return unittest.TestSuite([*(test for test in tests if test not in shared), SideBySide(shared)])
 
 
 if __name__ == "__main__":
