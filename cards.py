@@ -22,7 +22,7 @@ import unicodedata
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from types import MappingProxyType
+from types import MappingProxyType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TextIO
 
 if TYPE_CHECKING:
@@ -70,9 +70,13 @@ def tidy(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def brief(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
 def quote(text: str) -> str:
     """Show what was typed inside a message: in quotes, and cut short if it is long."""
-    return repr(text if len(text) <= 30 else text[:30] + "...")
+    return repr(brief(text, 30))
 
 
 def clean_name(text: str, kind: str = "name") -> str:
@@ -211,6 +215,14 @@ class BadUsage(Exception):
 
 class Fault(Exception):
     """A bot or a game's own code went wrong, and play can't go on."""
+
+
+class Stalled(Fault):
+    """A simulated game has no end, which is no one bot's doing."""
+
+
+class Stopped(SystemExit):
+    """A signal has asked the program to end."""
 
 
 class Game(Protocol):
@@ -470,6 +482,18 @@ def handle_signal(name: str, handler: Any) -> Any:
     return signal.signal(getattr(signal, name), handler) if hasattr(signal, name) else None
 
 
+@contextlib.contextmanager
+def ctrl_c_held() -> Iterator[None]:
+    """A thread or a process that starts meanwhile leaves Ctrl-C to the main one."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
 class Terminal:
     """A player's screen and keyboard. Games write plain lines, and four kinds are set specially:
 
@@ -707,46 +731,74 @@ class Terminal:
 
 
 def describe_error(error: BaseException, path: str) -> str:
-    """Name an exception, and the last line of the bot's own file that it passed through."""
+    """Name an exception briefly, and the last line of the bot's own file that it passed through."""
     import traceback
 
     steps = traceback.walk_tb(error.__traceback__)
     lines = [line for frame, line in steps if frame.f_code.co_filename == path]
     if isinstance(error, SyntaxError) and error.filename == path:
-        return f"{path}, line {error.lineno}: SyntaxError: {error.msg}"
-    where = f"{path}, line {lines[-1]}" if lines else path
-    return f"{where}: {type(error).__name__}: {error}"
+        lines.append(error.lineno or 1)
+    what = " ".join(brief(traceback.format_exception_only(type(error), error)[-1], 100).split())
+    return f"{path}, line {lines[-1]}: {printable(what)}" if lines else f"{path}: {printable(what)}"
 
 
-def load_bot(path: str) -> Bot:
-    """Make a bot of a Python file that defines `choose(view)`."""
-    import runpy
+class BotFile:
+    """One seat's own copy of a bot's file, and of any module that it imports from beside it."""
 
-    if not os.path.isfile(path):
-        raise BadUsage(f"there is no bot file {path}")
-    sys.path.append(os.path.dirname(os.path.abspath(path)))  # for helpers that it imports
-    random.seed(0)
-    try:
-        choose = runpy.run_path(path).get("choose")
-    except (Exception, SystemExit) as error:
-        raise BadUsage(describe_error(error, path)) from None
-    if not callable(choose):
-        raise BadUsage(f"{path} must define a function choose(view)")
-
-    def player(view: Any) -> str:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.folder = os.path.dirname(os.path.abspath(path))
+        self.search = [*sys.path[1:], self.folder, *sys.path[:1]]  # the standard library first
+        self.modules = {"__bot__": ModuleType("__bot__")}
+        self.names = vars(self.modules["__bot__"])
+        self.names["__file__"] = path
+        random.seed(0)
         try:
-            move = choose(view)
-        except (Exception, SystemExit) as error:
-            raise Fault(describe_error(error, path)) from None
+            self.call(self.load)
+        except Fault as error:
+            raise BadUsage(error) from None
+        if not callable(self.names.get("choose", self.names.get("new_player"))):
+            raise BadUsage(f"{path} must define a function choose(view) or new_player(rng)")
+
+    def load(self) -> None:
+        with open(self.path, "rb") as file:
+            exec(compile(file.read(), self.path, "exec", dont_inherit=True), self.names)
+
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Run the bot's code. Only meanwhile does Python know its modules and its folder."""
+        shared, usual_search, sys.path = len(sys.modules), sys.path, self.search
+        sys.modules.update(self.modules)
+        try:
+            return function(*arguments)
+        except (KeyboardInterrupt, Stopped):
+            raise
+        except BaseException as error:
+            raise Fault(describe_error(error, self.path)) from error
+        finally:
+            sys.path = usual_search
+            for name in list(sys.modules)[shared:]:
+                if name in self.modules or self.is_beside(name.partition(".")[0]):
+                    self.modules[name] = sys.modules.pop(name)
+
+    def is_beside(self, name: str) -> bool:
+        return any(os.path.exists(os.path.join(self.folder, name + end)) for end in (".py", "/"))
+
+    def sit(self, rng: random.Random) -> Player:
+        random.seed(rng.random())  # so that --seed repeats a bot that uses the random module
+        choose = self.names.get("choose") or self.call(self.names["new_player"], rng)
+        if not callable(choose):
+            raise Fault(f"{self.path}: new_player(rng) must return a function choose(view)")
+        return partial(self.move, choose)
+
+    def move(self, choose: Player, view: Any) -> str:
+        move = self.call(choose, view)
         if isinstance(move, str) and move in view.moves:
             return move
-        raise Fault(f"{path} chose {move!r}, but the moves were {', '.join(view.moves)}")
-
-    def bot(rng: random.Random) -> Player:
-        random.seed(rng.random())  # so that --seed repeats a bot that uses the random module
-        return player
-
-    return bot
+        chosen, moves = (
+            printable(brief(self.call(repr, move), 40)),
+            brief(", ".join(view.moves), 60),
+        )
+        raise Fault(f"{self.path} chose {chosen}, but the moves were {moves}")
 
 
 class Computer(NamedTuple):
@@ -770,9 +822,13 @@ def find_computer(kit: Kit, name: str) -> Computer:
     for known, bot in kit.bots.items():
         if tidy(known) == tidy(name):
             return Computer(name, bot)
-    if name.endswith(".py") or os.path.isfile(name):
-        return Computer(name, load_bot(name))
-    raise BadUsage(f"--cpu: {quote(name)} is not {listing([*kit.bots, 'a .py file'])}")
+    if os.path.isfile(name):
+        return Computer(name, BotFile(name).sit)
+    raise no_such_bot(kit, name)
+
+
+def no_such_bot(kit: Kit, name: str) -> BadUsage:
+    return BadUsage(f"there is no bot file {name}, and the built-in bots are {', '.join(kit.bots)}")
 
 
 # ---- Matches: the settings, and one game with its players ----------------------------------------
@@ -821,6 +877,18 @@ def table_delay(delay: float, players: int) -> float:
 
 def turn_heading(name: str) -> str:
     return "\n== Your turn ==" if name == YOU else f"\n== Your turn, {name} =="
+
+
+def try_out(kit: Kit, options: Mapping[str, Any]) -> None:
+    """Deal once, so that a game that can't be played says so before anyone sits down."""
+    try:
+        game = kit.game(random.Random(0), **options)
+    except ValueError as error:
+        raise BadUsage(error) from None
+    except TypeError as error:
+        raise Fault(f"The game must take rng, and then each option by name: {error}.") from None
+    if not hasattr(game, "turn"):
+        raise Fault("The game needs a `turn`: the seat to move, or None once it is over.")
 
 
 class Match:
@@ -994,32 +1062,83 @@ def show_share(totals: Totals) -> list[str]:
     return [f"{rate:6.1%}", f"{low:.1%} to {high:.1%}", bar(rate)]
 
 
-def play_next(settings: Settings, seed: int, totals: Sequence[Totals]) -> int:
-    """Play the computers' next game, one seat on, add it to their totals, and count its moves."""
-    kit, number, moves = settings.kit, int(totals[0]["games"]), 0
-    order = [(seat - number) % len(totals) for seat in range(len(totals))]
-    computers = tuple(settings.computers[place] for place in order)
-    names = tuple(computer.name for computer in computers)
-    match = Match(settings._replace(names=names, computers=computers), f"{seed}/{number}")
+def replay_command(settings: Settings, bots: Sequence[str], seed: int, number: int) -> str:
+    words: list[object] = ["--cpu", ",".join(bots)]
+    for option in settings.kit.options:
+        value = settings.options[option.name]
+        if value != (len(bots) if option.name == "players" and len(bots) > 1 else option.default):
+            words += [option.flag] if value is True else [option.flag, value]
+    return f"{command()} simulate {shell_words(*words)} --seed {seed} --show {number}"
+
+
+def next_match(settings: Settings, seed: int, number: int) -> Match:
+    """Deal the game that follows this many others. With each, the bots move one seat on."""
+    names, computers = deque(settings.names), deque(settings.computers)
+    names.rotate(number)
+    computers.rotate(number)
+    return Match(settings._replace(names=(*names,), computers=(*computers,)), f"{seed}/{number}")
+
+
+def play_out(match: Match, watch: Watcher | None = None) -> int:
+    """Play a match of computers, and count its moves."""
+    moves = 0
 
     def count(event: object) -> None:
         nonlocal moves
         moves += 1
-        if moves >= kit.max_moves and match.game.turn is not None:
-            raise Fault(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
+        if watch:
+            watch(event)
+        if moves >= match.kit.max_moves and match.game.turn is not None:
+            raise Stalled(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
 
     match.play(match.computer_move, match.computer_move, count, print)
+    return moves
+
+
+def play_next(settings: Settings, seed: int, totals: Sequence[Totals]) -> int:
+    """Play the bots' next game, add it to their totals, and count its moves."""
+    kit, number = settings.kit, int(totals[0]["games"])
+    match = next_match(settings, seed, number)
+    moves = play_out(match)
     winners = match.game.winners
-    for seat, place in enumerate(order):
+    for place, total in enumerate(totals):
+        seat = (place + number) % len(totals)
         gain, rounds = kit.gain[1](match.game.view(seat)) if kit.gain else (0, 0)
         wins = 1 / len(winners) if seat in winners else 0
         for name, amount in (("games", 1), ("wins", wins), ("gain", gain), ("rounds", rounds)):
-            totals[place][name] += amount
+            total[name] += amount
     return moves
+
+
+def show_game(settings: Settings, terminal: Terminal, seed: int, number: int) -> None:
+    """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
+    import traceback
+
+    match = None
+    try:
+        with open(os.devnull, "w", errors="ignore") as hush, contextlib.redirect_stdout(hush):
+            for earlier in range(number - 1):
+                play_out(next_match(settings, seed, earlier))
+        match = shown = next_match(settings, seed, number - 1)
+        terminal.say(f"== Game {number} of --seed {seed} ==\n{' | '.join(match.names)}")
+        play_out(match, lambda event: terminal.say(shown.kit.show_event(event, shown.names)))
+        terminal.say(show_winners(match.game.winners, match.names))
+    except (Fault, KeyboardInterrupt) as error:  # Ctrl-C shows where a bot is stuck
+        if match and (seat := match.game.turn) is not None:
+            terminal.write(f"\n{match.names[seat]} was given {match.game.view(seat)!r}\n")
+        steps = traceback.extract_tb((error.__cause__ or error).__traceback__)
+        steps[:] = [step for step in steps[-20:] if step.filename != __file__]
+        terminal.write("".join(["Traceback:\n", *steps.format()] if steps else []))
+        raise
 
 
 def simulate(settings: Settings, terminal: Terminal) -> None:
     kit, seed, wanted = settings.kit, first_seed(settings), settings.flags["games"]
+    if settings.flags["show"]:
+        if settings.flags["seed"] is None:
+            raise BadUsage("--show needs the --seed of the simulation")
+        show_game(settings, terminal, seed, settings.flags["show"])
+        return
     totals: list[Totals] = [defaultdict(float) for _ in settings.computers]
     games = moves = 0
     started = time.perf_counter()
@@ -1029,7 +1148,9 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
             games += 1
             terminal.show_progress(games, wanted)
     except Fault as error:
-        raise Fault(f"{error}\nThis happens in game {games + 1} of --seed {seed}") from None
+        way = replay_command(settings, settings.flags["cpu"], seed, games + 1)
+        where = f"This happens in game {games + 1} of --seed {seed}. To see it:"
+        raise Fault(f"{error}\n{where}\n{way}") from None
     finally:  # Ctrl-C too: what was played so far is worth seeing
         seconds = time.perf_counter() - started
         terminal.clear_row()
@@ -1041,6 +1162,195 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
                 rows.append([printable(computer.name), *show_share(total), gain])
             terminal.say("\n".join(align(rows)))
             terminal.say(f"{games / seconds:,.0f} games and {moves / seconds:,.0f} moves a second")
+
+
+# ---- Tournament: every pair of bots, each pair in a process of its own ---------------------------
+
+WORKER = "tournament worker"
+LOAD_SECONDS = 5  # the least time that a bot gets to load
+CALLS, SIDE, GAMES, WINS = range(4)  # places in a pairing's shared memory; WINS has one a side
+handed_over: list[Kit] = []  # by `main`, when a spawned worker runs the game's script
+
+
+def kit_address(kit: Kit) -> str:
+    """Say where a spawned process can find this Kit, as its lambdas can't be pickled."""
+    for name, module in list(sys.modules.items()):
+        for key, value in getattr(module, "__dict__", {}).items():
+            if value is kit:
+                return f"{name}:{key}"
+    return ""
+
+
+def find_kit(address: str) -> Any:
+    import pkgutil
+    import runpy
+
+    with contextlib.suppress(ValueError, AttributeError):
+        return pkgutil.resolve_name(address)
+    with contextlib.suppress(SystemExit):  # no module holds it, but the script will hand it over
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    return handed_over[0]
+
+
+def work(settings: Settings, state: Any, cause: Any) -> None:
+    """Play a pairing. Whose code runs, and the score, are always in shared memory."""
+
+    def timed(side: int, function: Callable[..., Any], *arguments: object) -> Any:
+        state[SIDE] = side
+        state[CALLS] += 1
+        return function(*arguments)
+
+    def load(side: int, name: str) -> Computer:
+        sit = timed(side, find_computer, settings.kit, name).sit
+        return Computer(name, lambda rng: partial(timed, side, timed(side, sit, rng)))
+
+    sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
+    for descriptor in range(3):
+        os.dup2(sys.stdout.fileno(), descriptor)
+    if isinstance(settings.kit, str):
+        settings = settings._replace(kit=find_kit(settings.kit))
+    try:
+        settings = settings._replace(
+            computers=(*itertools.starmap(load, enumerate(settings.names)),)
+        )
+        totals: list[Totals] = [defaultdict(float), defaultdict(float)]
+        for number in range(settings.flags["games"]):
+            play_next(settings, settings.flags["seed"], totals)
+            state[GAMES:] = number + 1, totals[0]["wins"], totals[1]["wins"]
+        cause.value = b""
+    except Exception as error:
+        state[SIDE] = -1 if isinstance(error, Stalled) else state[SIDE]
+        text = str(error) if isinstance(error, (Fault, BadUsage)) else describe_error(error, "it")
+        cause.value = text.encode(errors="replace")[: len(cause) - 1]
+    os._exit(0)  # a bot's threads are not waited for
+
+
+class Pairing:
+    """The games of two entries or, with one entry and no games, a trial of whether it loads."""
+
+    def __init__(self, settings: Settings, places: Sequence[int], games: int) -> None:
+        import multiprocessing
+
+        names = tuple(settings.names[place] for place in places)
+        self.settings = settings._replace(names=names, flags={**settings.flags, "games": games})
+        self.places = places
+        self.state = multiprocessing.RawArray("d", WINS + 2)
+        self.cause: Any = multiprocessing.RawArray("c", 500)
+        self.forfeit: list[int] = []  # the places of those who lose the rest of it
+        self.note = self.way = ""  # why, and the command that shows it
+        self.calls = self.stuck = 0.0  # at the last look; the seconds since that changed
+
+    def start(self) -> None:
+        import multiprocessing
+
+        forks = multiprocessing.get_start_method() == "fork"
+        kit: Any = self.settings.kit if forks else kit_address(self.settings.kit)
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        self.cause.value = b"it ended its process"  # unless the worker says otherwise
+        arguments = self.settings._replace(kit=kit), self.state, self.cause
+        self.process = context.Process(target=work, name=WORKER, args=arguments)
+        with ctrl_c_held():  # the worker inherits that, so Ctrl-C is for this process alone
+            self.process.start()
+
+    def goes_on(self, seconds: float) -> bool:
+        """Look in on it, so many seconds after the last look, and end it if a bot is stuck."""
+        self.stuck = self.stuck + seconds if 0 < self.calls == self.state[CALLS] else 0
+        self.calls, limit = self.state[CALLS], self.settings.flags["timeout"]
+        if self.calls <= len(self.places):
+            limit = max(limit, LOAD_SECONDS)
+        if self.stuck <= limit and self.process.is_alive():
+            return True
+        self.process.kill()
+        self.process.join()
+        self.process.close()
+        self.note = self.cause.value.decode(errors="ignore")
+        if self.stuck > limit:
+            self.note = f"it took over {limit:g} s"
+        elif self.note and len(self.places) == 2:
+            seed, number = self.settings.flags["seed"], int(self.state[GAMES]) + 1
+            self.way = replay_command(self.settings, self.settings.names, seed, number)
+        side = int(self.state[SIDE])
+        self.forfeit = [at for n, at in enumerate(self.places) if self.note and side in (n, -1)]
+        return False
+
+
+def run_pairings(pairings: Sequence[Pairing], jobs: int, terminal: Terminal) -> None:
+    from multiprocessing import active_children, connection
+
+    waiting, running = deque(pairings), list[Pairing]()
+    try:
+        while waiting or running:
+            while waiting and len(running) < jobs:
+                running.append(waiting.popleft())
+                running[-1].start()
+            started = time.monotonic()
+            connection.wait([each.process.sentinel for each in running[:60]], 0.02)
+            seconds = min(time.monotonic() - started, 0.1)  # no bot pays for a Ctrl-Z
+            running = [each for each in running if each.goes_on(seconds)]
+            terminal.show_progress(len(pairings) - len(waiting) - len(running), len(pairings))
+    finally:
+        for process in active_children():
+            process.kill()
+            process.join()
+
+
+def find_entries(kit: Kit, words: Sequence[str]) -> dict[str, str]:
+    """Return each entry by a short label: its name, with its folder if another has that name."""
+    import glob
+
+    names, entries = [], dict[str, str]()
+    for word in words:
+        known = tidy(word) in map(tidy, kit.bots) or os.path.isfile(word)
+        if not (found := [word] if known else sorted(filter(os.path.isfile, glob.glob(word)))):
+            raise no_such_bot(kit, word)
+        names += found
+    if len(names) < 2:
+        raise BadUsage("a tournament takes two or more bots: built-in names, or .py files")
+    for name in names:
+        alike = [each for each in names if os.path.basename(each) == os.path.basename(name)]
+        label = printable(name[len(os.path.dirname(os.path.commonprefix(alike))) :].lstrip("/\\"))
+        while width(label) > 26:
+            label = label[:9] + "..." + label[13:]
+        entries[unique_name(label, entries)] = name
+    return entries
+
+
+def show_ranking(labels: Names, pairings: Sequence[Pairing], games: int) -> list[str]:
+    totals: dict[int, Totals] = defaultdict(lambda: defaultdict(float))
+    for pairing in pairings:
+        rest = games - pairing.state[GAMES] if pairing.forfeit else 0
+        for side, place in enumerate(pairing.places if rest or pairing.state[GAMES] else ()):
+            totals[place]["games"] += pairing.state[GAMES] + rest
+            totals[place]["wins"] += pairing.state[WINS + side]
+            totals[place]["wins"] += 0 if place in pairing.forfeit else rest
+    order = sorted(totals, key=lambda place: -totals[place]["wins"] / totals[place]["games"])
+    rows = [[labels[place], *show_share(totals[place])] for place in order]
+    return align([["bot", "  wins", "95% interval", ""], *rows])
+
+
+def tournament(settings: Settings, terminal: Terminal) -> None:
+    entries, seed = find_entries(settings.kit, settings.operands), first_seed(settings)
+    options, flags = {**settings.options, "players": 2}, {**settings.flags, "seed": seed}
+    try_out(settings.kit, options)
+    settings = settings._replace(options=options, flags=flags, names=(*entries.values(),))
+    labels, games, jobs = list(entries), flags["games"], flags["jobs"] or os.cpu_count() or 1
+    trials = [Pairing(settings, [place], 0) for place in range(len(entries))]
+    pairs = itertools.combinations(range(len(entries)), 2)
+    pairings = [Pairing(settings, places, games) for places in pairs]
+    try:
+        run_pairings(trials, jobs, terminal)
+        for pairing in pairings:
+            pairing.forfeit = [place for place in pairing.places if trials[place].forfeit]
+        run_pairings([each for each in pairings if not each.forfeit], jobs, terminal)
+    finally:  # Ctrl-C too
+        terminal.clear_row()
+        terminal.say(f"{settings.kit.title}: {counted(games, 'game')} a pair with --seed {seed}")
+        terminal.say("\n".join(show_ranking(labels, pairings, games)))
+        for place, (label, name) in enumerate(entries.items()):
+            if first := next((each for each in trials + pairings if place in each.forfeit), None):
+                cause = printable(first.note.removeprefix(name).lstrip(",: "))
+                way = f". To see it: {first.way}" if first.way else ""
+                terminal.write(f"{label} forfeited: {cause}{way}\n")
 
 
 # ---- Wire: the lines that server and client agree on ---------------------------------------------
@@ -2048,7 +2358,10 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
     seats = (players_option(kit).limits or (2, 100))[1]
     cpu = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
     delay = PACE._replace(limits=(0.0, 60))
-    games = Option("--games", 1000, "games to simulate", (1, 10**9))
+    games = Option("--games", 1000, "games to play, or for each pair to play", (1, 10**9))
+    show = Option("--show", None, "print this game of the simulation, move by move", (1, 10**9))
+    jobs = Option("--jobs", None, "pairs that play at once; one a core without it", (1, 1000))
+    timeout = Option("--timeout", 60, "seconds for a move; 2 in a tournament", (0.01, 86400))
     local = (
         Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats)),
         Option("--names", "", "the players' names in seat order, with commas"),
@@ -2057,7 +2370,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
         Option("--cpus", 0, "seats of each table that computers fill", (0, seats - 1)),
-        Option("--timeout", 60, "seconds to answer a question", (0.01, 86400)),
+        timeout,
         Option("--max-clients", MAX_CLIENTS, "connections at once", (1, 1_000_000)),
         delay._replace(default=0),  # `connect` asks for its own pace
     )
@@ -2068,12 +2381,15 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
     )
     playing = (*kit.options, *local, cpu, SEED, delay, *LOOKS)
     hosting = (*kit.options, cpu, SEED, *serving)
-    simulating = (*kit.options, cpu, SEED, games, *LOOKS)
+    simulating = (*kit.options, cpu, SEED, games, show, *LOOKS)
+    duel = [option for option in kit.options if option.name != "players"]
+    ranking = (*duel, SEED, games, jobs, timeout._replace(default=2), *LOOKS)
     return {
         "play": Mode("play at this keyboard (the default)", play_locally, playing),
         "serve": Mode("host tables for friends; its --delay defaults to 0", serve, hosting),
         "connect": Mode("join a server", connect, (*joining, PACE, *LOOKS), "[HOST[:PORT]]"),
         "simulate": Mode("pit computer players against each other", simulate, simulating),
+        "tournament": Mode("rank bots: every pair plays", tournament, ranking, "BOT BOT..."),
     }
 
 
@@ -2150,7 +2466,8 @@ def seat_players(kit: Kit, flags: Given, players: int | None) -> tuple[Names, li
     names: list[str] = []
     for seat, name in itertools.zip_longest(range(players), given):
         person = YOU if people == 1 else f"Player {seat}"
-        names.append(unique_name(name or (person if seat < people else cpu_name(seat)), names))
+        computer = printable(bots[seat % len(bots)]) if "show" in flags else cpu_name(seat)
+        names.append(unique_name(name or (person if seat < people else computer), names))
     return names, [find_computer(kit, bots[place % len(bots)]) for place in range(seats)]
 
 
@@ -2178,20 +2495,16 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
     return settings._replace(names=tuple(names), computers=tuple(computers))
 
 
-def try_out(kit: Kit, options: Given) -> None:
-    """Deal once, so that a game that can't be played says so before anyone sits down."""
-    try:
-        game = kit.game(random.Random(0), **options)
-    except ValueError as error:
-        raise BadUsage(error) from None
-    except TypeError as error:
-        raise Fault(f"The game must take rng, and then each option by name: {error}.") from None
-    if not hasattr(game, "turn"):
-        raise Fault("The game needs a `turn`: the seat to move, or None once it is over.")
+def stop(signal_number: int, _: object) -> None:
+    raise Stopped(128 + signal_number)
 
 
 def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
+    processes = sys.modules.get("multiprocessing")
+    if processes and processes.current_process().name == WORKER:
+        handed_over.append(kit)
+        return
     # A stream that was closed before the start is None.
     sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
@@ -2200,7 +2513,7 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
             text_stream.reconfigure(errors=errors)
     for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):  # unwind, so that the terminal is restored
         if signal.getsignal(getattr(signal, name, signal.SIGTERM)) != signal.SIG_IGN:  # nohup
-            handle_signal(name, lambda number, _: sys.exit(128 + number))
+            handle_signal(name, stop)
     modes = modes or usual_modes(kit)
     parser = make_parser(kit, modes)
     try:

@@ -16,6 +16,7 @@ import random
 import re
 import runpy
 import select
+import shlex
 import signal
 import socket
 import struct
@@ -870,6 +871,7 @@ class Processes(unittest.TestCase):
         watchdog = threading.Timer(PATIENCE, process.kill)
         watchdog.start()
         self.addCleanup(watchdog.cancel)
+        self.addCleanup(lambda: self.assertTrue(watchdog.is_alive(), f"{command} hung"))
         return process
 
     def read_to(self, process, wanted):
@@ -885,12 +887,12 @@ class Processes(unittest.TestCase):
         self.assertEqual((status, errors), (0, ""), command)
         return out
 
-    def write(self, name, text):
+    def write(self, name, text, **beside):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        path = Path(folder.name, name)
-        path.write_text(text, encoding="utf-8")
-        return str(path)
+        for each, source in {name: text, **beside}.items():
+            Path(folder.name, each).write_text(source, encoding="utf-8")
+        return str(Path(folder.name, name))
 
     def serve(self, command="golden_flower.py", options="", **streams):
         self.server = self.start(
@@ -976,6 +978,11 @@ class Commands(Processes):
             "ninety_nine.py --delay nan": "from 0 to 60",
             "ninety_nine.py --humans 5": "from 0 to 4",
             "ninety_nine.py --cpu best": "reckless, random, greedy, expert",
+            "ninety_nine.py simulate --show 3": "needs the --seed",
+            "ninety_nine.py tournament expert": "two or more",
+            "ninety_nine.py tournament expert random best": "no bot file best",
+            "ninety_nine.py tournament expert random none*.py": "no bot file none*.py",
+            "ninety_nine.py tournament expert random -n 3": "--players does nothing",
             "ninety_nine.py -n 4 --cpu greedy,expert": "2 bots for 3 computer seats",
             "ninety_nine.py -n 2 --names a,b,c": "1 to 2 names",
             "ninety_nine.py --port 1": "--port does nothing in play mode",
@@ -1192,6 +1199,235 @@ def choose(view):
             self.assertRegex(done[2], message)
             self.assertNotIn("Traceback", done[2])
         self.assertIn("no bot file nobody.py", call("memory.py --cpu nobody.py")[2])
+
+
+FIRST = "def choose(view): return view.moves[0]\n"
+
+
+class Workbench(Processes):
+    def simulate(self, *bots, more="", script="ninety_nine.py"):
+        return call([script, "simulate", "--seed", "1", "--cpu", ",".join(bots), *more.split()])
+
+    def test_each_seat_has_its_own_globals_and_helpers(self):
+        source = """import helper
+seats = set()
+def choose(view):
+    import later
+    for notes in (seats, helper.seats, later.seats):
+        notes.add(view.seat)
+        assert len(notes) == 1
+    return view.moves[0]"""
+        bot = self.write(
+            "bot.py", source, **dict.fromkeys(("helper.py", "later.py"), "seats = set()")
+        )
+        self.assertEqual(self.simulate(bot, more="--games 1")[::2], (0, ""))
+        self.assertIn("game 2 of", self.simulate(bot, more="--games 2")[2])  # its globals last
+
+    def test_bots_in_two_folders_get_their_own_helpers(self):
+        source = "def choose(view):\n    import helper\n    return helper.MOVE"
+        bots = [
+            self.write("bot.py", source, **{"helper.py": f"MOVE = {move!r}"})
+            for move in ("call", "surrender")
+        ]
+        out = self.simulate(*bots, more="--games 4", script="golden_flower.py")[1]
+        self.assertEqual(re.findall(r"([\d.]+)% +[\d.]+% to", out), ["100.0", "0.0"])
+
+    def test_new_player_keeps_notes_for_one_game(self):
+        source = """def new_player(rng):
+    seen = []
+    def choose(view):
+        seen.append(view.seat)
+        assert len(seen) == 1 + sum(seat == view.seat for seat, _ in view.history)
+        return rng.choice(view.moves)
+    return choose"""
+        bot = self.write("bot.py", source)
+        first, second = (self.simulate(bot, more="--games 20") for _ in range(2))
+        self.assertEqual((first[0], first[1].splitlines()[:-1]), (0, second[1].splitlines()[:-1]))
+        self.assertIn(
+            "must return a function",
+            self.simulate(self.write("b.py", "def new_player(rng): pass"))[2],
+        )
+
+    def test_a_bot_file_is_a_normal_module(self):
+        source = """from __future__ import annotations
+import dataclasses, os, pickle
+@dataclasses.dataclass
+class Note:
+    total: int
+def choose(view):
+    assert pickle.loads(pickle.dumps((Note(1), view))) == (Note(1), view)
+    assert os.path.isfile(__file__)
+    return view.moves[0]
+if __name__ == "__main__":
+    raise SystemExit"""
+        self.assertEqual(
+            self.simulate(self.write("bot.py", source), more="--games 2")[::2], (0, "")
+        )
+
+    def test_what_a_bot_returns_or_raises_is_quoted_briefly(self):
+        for deed in (
+            "return 'x' * 10**6",
+            "return [0] * 10**5",
+            "raise KeyError('\\x1b\\n' * 10**5)",
+        ):
+            status, _, errors = self.simulate(self.write("bot.py", f"def choose(view): {deed}"))
+            self.assertEqual((status, len(errors) < 600, errors.count("\n")), (1, True, 3))
+
+    def test_a_shown_game_is_the_one_that_was_counted(self):
+        bot = self.write(
+            "counts.py",
+            "n = []\ndef choose(v): return n.append(0) or v.moves[len(n) % len(v.moves)]",
+        )
+        wins = 0
+        for number in range(1, 9):
+            shown = self.simulate(bot, "reckless", more=f"--show {number}")[1]
+            self.assertRegex(shown, r"(?s)counts.py\s+played .*BUST")
+            wins += "reckless wins!" in shown
+            counted = self.simulate(bot, "reckless", more=f"--games {number}")[1]
+            self.assertRegex(counted, rf"reckless +{wins / number:.1%}")
+
+    def test_a_failure_ends_with_the_command_that_shows_it(self):
+        source = """def price(view):
+    return 1 / (view.stake - 8)
+def choose(view):
+    price(view)
+    return view.moves[0]"""
+        bot = self.write("my bot.py", source)
+        status, _, errors = self.simulate(
+            "random", bot, more="--blind --ante 2 --hands 1", script="golden_flower.py"
+        )
+        way = shell_split(errors.splitlines()[-1])
+        self.assertEqual(
+            (status, way[-4:-1], int(way[-1]) > 1), (1, ["--seed", "1", "--show"], True)
+        )
+        status, out, again = call(["golden_flower.py", *way[way.index("simulate") :]])
+        self.assertEqual((status, again.splitlines()[0]), (1, errors.splitlines()[0]))
+        self.assertRegex(
+            out, r"(?s)raised the\s+stake to 8.*View\(seat.*line 4, in choose.*line 2, in price"
+        )
+        self.assertNotIn("cards.py", out)
+
+
+def shell_split(line):
+    return [word.strip('"') for word in shlex.split(line, posix=os.name == "posix")]
+
+
+class Tournaments(Processes):
+    def shares(self, out):
+        return dict(re.findall(r"(?m)^  (\S+) +([\d.]+)% +[\d.]+% to", out))
+
+    def test_the_table_is_what_simulate_counts_whatever_the_jobs(self):
+        lasting = self.write(
+            "bot.py", "import random\ndef choose(view): return random.choice(view.moves)"
+        )
+        command = [*words("ninety_nine.py tournament --games 30 --seed 1 -m 2"), "expert", lasting]
+        one, three = (self.output([*command, "greedy", "--jobs", jobs], by=run) for jobs in "13")
+        self.assertEqual(one, three)
+        shares = [float(share) for share in self.shares(one).values()]
+        self.assertEqual((shares, round(sum(shares))), (sorted(shares, reverse=True), 150))
+        pair = self.shares(self.output(command, by=run))
+        simulated = self.output(
+            [*words("ninety_nine.py simulate --games 30 --seed 1 -m 2 --cpu"), f"expert,{lasting}"],
+            by=run,
+        )
+        self.assertEqual(pair["expert"], self.shares(simulated)["expert"])
+
+    def test_no_bad_entry_spoils_the_run(self):
+        bad = {
+            "crash.py": ("def choose(view): return 1 / 0", r"line 1: ZeroDivisionError.* --show 1"),
+            "syntax.py": ("def choose(view)", "line 1: SyntaxError"),
+            "loop.py": (
+                "import re\ndef choose(view): re.match('(a+)+b', 'a' * 99)",
+                "took over 0.3 s",
+            ),
+            "exits.py": ("import sys\ndef choose(view): sys.exit()", "SystemExit.* --show 1"),
+            "dies.py": ("import os\ndef choose(view): os._exit(0)", "ended its process"),
+            "asks.py": ("def choose(view): return input()", "EOFError"),
+            "junk.py": ("def choose(view): return 'x' * 10**6", r"chose 'xx+\.\.\., but"),
+        }
+        chatty = "import os\nprint('noise'); os.write(1, b'noise'); os.write(2, b'noise')\n" + FIRST
+        for names in (list(bad)[:3], list(bad)[3:5], list(bad)[5:]):
+            folder = Path(
+                self.write("chatty.py", chatty, **{name: bad[name][0] for name in names})
+            ).parent
+            out = self.output(
+                [*words("ninety_nine.py tournament --games 3 --timeout 0.3"), str(folder / "*.py")],
+                by=run,
+            )
+            self.assertEqual(
+                (len(self.shares(out)), self.shares(out)["chatty.py"]), (len(names) + 1, "100.0")
+            )
+            self.assertEqual((out.count("forfeited"), "noise" in out), (len(names), False))
+            for name in names:
+                self.assertRegex(out, f"(?m)^{name} forfeited: .*{bad[name][1]}")
+
+    def test_a_forfeit_is_of_the_rest_only_and_nobody_wins_a_stalled_game(self):
+        source = """games = []
+def new_player(rng):
+    games.append(1 / (3 - len(games)))
+    return lambda view: 'call'"""
+        late, folds = (
+            self.write("late.py", source),
+            self.write("folds.py", "def choose(view): return 'surrender'"),
+        )
+        out = self.output([*words("golden_flower.py tournament --games 4"), late, folds], by=run)
+        self.assertEqual(
+            (self.shares(out), out.split()[-1]), ({"late.py": "75.0", "folds.py": "25.0"}, "4")
+        )
+        out = self.output(
+            ["memory.py", "tournament", *(self.write(name, FIRST) for name in ("a.py", "b.py"))],
+            by=run,
+        )
+        self.assertEqual(
+            (self.shares(out), out.count("stalled")), ({"a.py": "0.0", "b.py": "0.0"}, 2)
+        )
+
+    def test_labels_are_short_and_tell_files_apart(self):
+        files = [self.write(name, FIRST) for name in ("bot.py", "bot.py", "很长" * 30 + ".py")]
+        out = self.output(["ninety_nine.py", "tournament", "--games", "1", *files], by=run)
+        self.assertEqual((len(self.shares(out)), len(out.splitlines())), (3, 5))
+        for file in files[:2]:
+            self.assertIn(os.path.join(Path(file).parent.name[-6:], "bot.py"), out)
+
+    def test_spawned_workers_find_a_kit_of_lambdas(self):
+        spawn = "import multiprocessing; multiprocessing.set_start_method('spawn', True)\n"
+        game = spawn + readme_block("high_card.py")
+        guarded = game.replace("cards.main(", "if __name__ == '__main__': cards.main(")
+        for command in (
+            [self.write("bare.py", game)],
+            [self.write("guarded.py", guarded)],
+            patched(spawn),
+        ):
+            out = self.output([*command, *words("tournament expert expert --games 2")], by=run)
+            self.assertRegex(out, r"\n  expert #2 +[\d.]+%(?s:(?!.*forfeited))")
+
+    @posix_only
+    def test_ctrl_c_prints_what_there_is_and_leaves_no_process(self):
+        source = """import itertools, os, signal
+games = itertools.count()
+def new_player(rng):
+    if next(games) == 5:
+        os.killpg(0, signal.SIGINT)
+        while True: pass
+    return lambda view: view.moves[0]"""
+        command = [
+            *words("ninety_nine.py tournament --timeout 99 expert"),
+            self.write("bot.py", source),
+        ]
+        process = self.start(command, start_new_session=True)
+        out, errors = process.communicate()
+        self.assertEqual(
+            (process.returncode, errors, len(self.shares(out.decode()))), (130, b"", 2)
+        )
+        self.assertRaises(ProcessLookupError, os.killpg, process.pid, 0)
+
+    @posix_only
+    def test_sigterm_in_a_bots_move_is_not_its_error(self):
+        bot = self.write(
+            "bot.py", "import signal\ndef choose(view): signal.raise_signal(signal.SIGTERM)"
+        )
+        for mode in ("simulate", "--humans=0"):
+            self.assertEqual(run(["ninety_nine.py", mode, "--cpu", bot])[::2], (143, ""))
 
 
 # ---- Real terminals ----------------------------------------------------------------------------
@@ -2324,7 +2560,9 @@ def load_tests(loader, tests, pattern):
     # The others patch this process, so they take turns.
     tests = [test for suite in tests for test in suite]
     shared = [
-        test for test in tests if isinstance(test, (Terminals, Tables, Evening, Safety, Connect))
+        test
+        for test in tests
+        if isinstance(test, (Tournaments, Terminals, Tables, Evening, Safety, Connect))
     ]
     return unittest.TestSuite([*(test for test in tests if test not in shared), SideBySide(shared)])
 

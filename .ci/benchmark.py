@@ -1,4 +1,4 @@
-"""Measure the README's figures: python .ci/benchmark.py [strength] [speed] [load]
+"""Measure the README's figures: python .ci/benchmark.py [strength] [speed] [tournament] [load]
 
 Each part prints every figure beside its target. `strength` can take twenty minutes, and the
 others a minute or two. `speed` also times OpenSpiel and RLCard if they are installed. `load` uses
@@ -55,7 +55,9 @@ def report(what: str, value: float, least: float | None = None, most: float | No
 def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> Any:
     """Play as `simulate --seed 1` does, and return the first bot's wins, gain and rounds."""
     computers = tuple(cards.Computer("", bot) for bot in bots)
-    settings = cards.Settings(kit, {"players": len(bots), **options}, {}, computers=computers)
+    settings = cards.Settings(
+        kit, {"players": len(bots), **options}, {}, (), ("",) * len(bots), computers
+    )
     totals = [collections.defaultdict(float) for _ in bots]
     for _ in range(games):
         cards.play_next(settings, 1, totals)
@@ -331,6 +333,39 @@ def view_size(make: Callable[[random.Random], cards.Game]) -> float:
     return statistics.mean(sizes)
 
 
+# ---- Tournament ----------------------------------------------------------------------------------
+
+
+def timed_command(*words: str) -> tuple[float, float]:
+    """Return the seconds of a Ninety-Nine command, and the megabytes of its biggest process."""
+    start = time.perf_counter()
+    command = [sys.executable, "ninety_nine.py", *words, "--seed", "1"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def tournament() -> None:
+    def ranked(jobs: int, games: int = 4000) -> tuple[float, float]:
+        return timed_command("tournament", *ninety_nine.BOTS, f"--jobs={jobs}", f"--games={games}")
+
+    pairs = [",".join(pair) for pair in itertools.combinations(ninety_nine.BOTS, 2)]
+    gains, costs = [], []
+    for _ in range(5):
+        one, two = ranked(1)[0], ranked(2)[0]
+        simulated = sum(
+            timed_command("simulate", "--cpu", pair, "--games=4000")[0] for pair in pairs
+        )
+        gains.append(one / two)
+        costs.append(one / simulated)
+    report("Tournament, two cores against one", statistics.median(gains), least=1.7)
+    report("Tournament on one core / simulate", statistics.median(costs), most=1.3)
+    report(
+        "Tournament, memory at ten times the games", ranked(2, 40_000)[1] / ranked(2)[1], most=1.05
+    )
+
+
 # ---- Load --------------------------------------------------------------------------------------
 
 
@@ -457,9 +492,9 @@ def load() -> None:
 
 
 def main() -> None:
-    parts = {"strength": strength, "speed": speed, "load": load}
+    parts = {"strength": strength, "speed": speed, "tournament": tournament, "load": load}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="strength, speed or load")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=cards.listing(parts))
     chosen = parser.parse_args().parts or list(parts)
     if unknown := set(chosen) - set(parts):
         parser.error(f"{min(unknown)} is not {cards.listing(parts)}")
