@@ -135,6 +135,8 @@ def shell_words(*words: object) -> str:
     """Write words so that they can be pasted into a shell."""
     import shlex
 
+    if os.name == "nt":  # cmd knows only double quotes
+        return " ".join(f'"{w}"' if re.search(r"[\s&|<>^()]", f"{w}") else f"{w}" for w in words)
     return shlex.join(map(str, words))
 
 
@@ -299,6 +301,7 @@ class Question(NamedTuple):
     """`read` turns a tidied line into an answer or a further question, or raises IllegalMove.
 
     A `kind` of "confirm" checks on a rash move, and piped input answers it "yes" unasked.
+    One of "pause" is never answered by a key that was pressed before it was shown.
     Any of its `words` goes to `read` even if a command, such as `status`, is spelt the same.
     """
 
@@ -390,6 +393,8 @@ HAND, SAYS = "Your hand: ", " says: "
 TO_ASCII = str.maketrans("♠♥♦♣┌┐└┘─│█░►·→", "SHDC++++-|#.>.=")
 ART = "".join(map(chr, TO_ASCII))
 CLEAR_SCREEN, CLEAR_ROW = "\033[H\033[2J", "\r\033[K"
+OBEY_ESCAPES = 4  # Windows' ENABLE_VIRTUAL_TERMINAL_PROCESSING
+KEY_REPEAT = 0.7  # seconds, at most, before a held key comes again
 ENTER_FULL_SCREEN, LEAVE_FULL_SCREEN = "\033[?1049h", "\033[?1049l"
 
 
@@ -456,7 +461,7 @@ def pack(lines: Iterable[str], longest: int) -> list[str]:
 def screen_size() -> tuple[int, int]:
     """Return the columns and the rows, as `shutil` would; it is slow to load."""
     found: Sequence[int] = (0, 0)
-    with contextlib.suppress(OSError, ValueError):
+    with contextlib.suppress(OSError, AttributeError):
         found = os.get_terminal_size(sys.stdout.fileno())
     wanted = [os.environ.get(name, "") for name in ("COLUMNS", "LINES")]
     columns, rows = (int(text) if text.isdecimal() else 0 for text in wanted)
@@ -467,14 +472,57 @@ def can_encode(text: str, encoding: str) -> bool:
     return text.encode(encoding, "ignore").decode(encoding) == text
 
 
-def open_input() -> TextIO:
-    """Read standard input in whatever encoding its byte-order mark declares."""
-    # Not sys.stdin: Python aborts at exit if another thread is waiting on that.
-    raw = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-    if not (start := raw.peek(2)[:2]):
-        raise EOFError
-    marks = {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16", b"\xef\xbb": "utf-8"}
-    return io.TextIOWrapper(raw, marks.get(start, sys.stdin.encoding), "replace")
+def descriptor(stream: TextIO) -> int | None:
+    """IDLE's streams have none, though they are a screen and a keyboard."""
+    with contextlib.suppress(OSError, AttributeError):
+        return stream.fileno()
+    return None
+
+
+def is_terminal(stream: TextIO, console_mode: int = 0) -> bool:
+    """On Windows NUL claims to be one, so there it must also accept a console's mode."""
+    if sys.platform == "win32" and stream.isatty() and descriptor(stream) is not None:
+        import ctypes
+        import msvcrt
+
+        kernel, mode = ctypes.windll.kernel32, ctypes.c_ulong()
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        found = kernel.GetConsoleMode(handle, ctypes.byref(mode))
+        return bool(found and kernel.SetConsoleMode(handle, mode.value | console_mode))
+    return stream.isatty()
+
+
+def take_key() -> bool:
+    """Discard a key that is waiting, if there is one."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        return bool(msvcrt.kbhit() and msvcrt.getwch())
+    import select
+
+    return bool(select.select([sys.stdin], [], [], 0)[0] and os.read(sys.stdin.fileno(), 4096))
+
+
+def typed_lines() -> Iterator[str]:
+    """Read standard input as its byte-order mark says; or as UTF-8; or else as the system does."""
+    stdin = sys.stdin
+    if descriptor(stdin) is not None:
+        # Not sys.stdin: Python aborts at exit if another thread is waiting on that.
+        raw = open(stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+        if not (start := raw.peek(2)[:2]):
+            return
+        how = (
+            ("utf-16", "replace")
+            if start in (b"\xff\xfe", b"\xfe\xff")
+            else ("utf-8", "surrogateescape")
+        )
+        stdin = io.TextIOWrapper(raw, *how)
+    while line := (rest := stdin.readline(MAX_LINE + 1)):
+        while rest and not rest.endswith("\n"):  # of a huge line, only the start is kept
+            rest = stdin.readline(65536)
+        if re.search("[\udc80-\udcff]", line):
+            line = line.encode(errors="surrogateescape").decode(sys.stdin.encoding, "replace")
+        yield line.removesuffix("\n")
 
 
 def handle_signal(name: str, handler: Any) -> Any:
@@ -503,34 +551,33 @@ class Terminal:
     Ann says: words that are shown just as they were typed
 
     A `Mode` or a `Kit.screen` is handed one. It may call `say`, `ask`, `introduce`, `pause`,
-    `clear`, `full_screen`, `size` and `render`, and read `interactive`, `redraws` and `plain`.
+    `clear`, `full_screen`, `size` and `render`, read `interactive`, `redraws` and `plain`, and
+    change `commands`.
     """
 
     def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
         self.kit = kit
-        self.commands: Commands = {
+        self.commands = {
             "rules": lambda: kit.rules,
             "status": lambda: "No game has begun.",
         }
-        self.encoding = "ascii" if ascii_only else sys.stdout.encoding
+        self.encoding = "ascii" if ascii_only else sys.stdout.encoding or "utf-8"
         self.ascii = not can_encode(ART, self.encoding)
         self.plain = plain
-        self.visible = sys.stdout.isatty()
-        self.interactive = sys.stdin.isatty()
-        # Of the consoles on Windows, only Windows Terminal is sure to obey escape codes.
-        capable = (
-            os.environ.get("TERM") != "dumb" if os.name != "nt" else "WT_SESSION" in os.environ
-        )
-        self.redraws = self.visible and capable and not plain
+        self.visible = is_terminal(sys.stdout)
+        self.interactive = is_terminal(sys.stdin)
+        self.has_keys = self.interactive and descriptor(sys.stdin) is not None
+        capable = descriptor(sys.stdout) is not None and os.environ.get("TERM") != "dumb"
+        self.redraws = capable and not plain and is_terminal(sys.stdout, OBEY_ESCAPES)
         self.colour = self.redraws and not os.environ.get("NO_COLOR")
         self.unread: deque[str] = deque(maxlen=200)  # lines since the last answer
         self.unread_rows = 0
         self.drawn_hand = self.question = ""
         self.fills_screen = False
-        self.progress_shown = time.monotonic()
-        self.stdin: TextIO | None = None
+        self.progress_shown = self.answered = time.monotonic()
+        self.lines = typed_lines()
         self.readline: Any = None
-        if self.interactive and self.visible:
+        if self.has_keys and self.visible:
             handle_signal("SIGCONT", self.resume)
             with contextlib.suppress(ImportError):
                 self.readline = __import__("readline")  # which gives input() line editing
@@ -627,32 +674,37 @@ class Terminal:
         self.drawn_hand = self.question = ""
 
     def read(self, prompt: str = "> ") -> str:
-        """Return the next line, or raise Quit. Of a huge line, only the start is kept."""
+        """Return the next line, or raise Quit."""
         try:
             if self.readline:
                 return input(prompt)
             self.write(prompt if self.interactive else "")
-            self.stdin = self.stdin or open_input()
-            line = rest = self.stdin.readline(MAX_LINE + 1)
-            while rest and not rest.endswith("\n"):
-                rest = self.stdin.readline(65536)
-        except (EOFError, OSError):
-            line = ""
-        if not line:
+            return next(self.lines)
+        except (EOFError, StopIteration, OSError):
             self.write("\n" if self.interactive else "")
-            raise Quit
-        return line.removesuffix("\n")
+            raise Quit from None
+
+    def answer(self, question: Question) -> str:
+        if question.kind == "confirm" and not self.interactive:
+            return "yes"
+        if question.kind == "pause" and self.has_keys:
+            self.drop_typing()
+        self.say(f"? {question.text}")
+        self.pose(f"? {question.text}", question.kind)
+        line, before = self.read(), self.answered
+        self.answered = time.monotonic()
+        while (
+            question.kind == "pause" and not self.has_keys and self.answered < before + KEY_REPEAT
+        ):
+            line, before = self.read(), self.answered  # IDLE's keys can't be dropped beforehand
+            self.answered = time.monotonic()
+        self.mark_read()
+        return line
 
     def ask(self, question: Question, tell: Watcher | None = None, **commands: Any) -> str:
         """The input loop. `tell` shows refusals, and what any command's function returns."""
         while True:
-            if question.kind == "confirm" and not self.interactive:
-                line = "yes"
-            else:
-                self.say(f"? {question.text}")
-                self.pose(f"? {question.text}", question.kind)
-                line = self.read()
-                self.mark_read()
+            line = self.answer(question)
             try:
                 answer = respond(self.kit, question, line, {**self.commands, **commands})
             except Retry as reason:
@@ -673,21 +725,26 @@ class Terminal:
             time.sleep(seconds)
 
     def drop_typing(self) -> None:
-        """Forget keys that were pressed before there was a question for them."""
-        if sys.platform != "win32":
-            import termios
-
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        """Forget the keys that were pressed, and wait until none is held."""
+        quiet_from = max(self.answered + KEY_REPEAT, time.monotonic() + KEY_REPEAT / 5)
+        with self.keyboard_restored(echo=False):
+            while time.monotonic() < quiet_from:
+                time.sleep(0.005)
+                while take_key():
+                    quiet_from = time.monotonic() + KEY_REPEAT
 
     @contextlib.contextmanager
-    def keyboard_restored(self) -> Iterator[None]:
-        if sys.platform == "win32" or not self.interactive:
+    def keyboard_restored(self, echo: bool = True) -> Iterator[None]:
+        if sys.platform == "win32" or not self.has_keys:
             yield
             return
         import termios
+        import tty
 
         settings = termios.tcgetattr(sys.stdin)
         try:
+            if not echo:
+                tty.setcbreak(sys.stdin, termios.TCSANOW)
             yield
         finally:
             with contextlib.suppress(termios.error):
@@ -968,7 +1025,9 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
         nonlocal last_to_move
         seat = game.turn or 0
         if hot_seat and seat != last_to_move:
-            handover = Question(f"Pass the keyboard to {names[seat]}, then press Enter.", str)
+            handover = Question(
+                f"Pass the keyboard to {names[seat]}, then press Enter.", str, "pause"
+            )
             terminal.ask(handover, status=lambda: f"{names[seat]} is next.")
             terminal.clear()
             for text in unseen[seat]:
@@ -1393,6 +1452,7 @@ MAX_CLIENTS = 20_000
 MAX_QUEUED = 64 * 1024  # bytes waiting for a client that does not read
 MAX_UNASKED = 100  # lines a second that answer no question
 SPARE_FILES = 16  # descriptors kept for the server's own use
+TELNET = rb"(?s)\xff(\xfa.{0,99}?\xff\xf0|[\xfb-\xfe].|[\xf0-\xf9])"  # its negotiation
 LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset it away
 
 
@@ -1524,7 +1584,9 @@ class Connection:
         self.welcome(self)
 
     def data_received(self, data: bytes) -> None:
-        *lines, self.inbox = (self.inbox + data).split(b"\n")
+        data = self.inbox + data
+        joined = self.on_lost is not ignore
+        *lines, self.inbox = (data if joined else re.sub(TELNET, b"", data)).split(b"\n")
         if time.monotonic() > self.second + 1:
             self.second, self.unasked = time.monotonic(), 0
         if lines:  # only the first can be an answer, as no later question has gone out yet
@@ -1591,14 +1653,33 @@ FULL = "The server is full. Try again later."
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 
 
-def log(text: str) -> None:
-    """Write to the log, unless nobody is reading it: that must never hold up the tables."""
-    import select
+@contextlib.contextmanager
+def open_log() -> Iterator[Watcher]:
+    """Write in a thread, and drop lines that nobody reads: that must never hold up the tables."""
+    import queue
+    import threading
 
-    with contextlib.suppress(OSError):
-        if os.name == "nt" or select.select([], [sys.stdout], [], 0)[1]:
-            line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n"
-            os.write(sys.stdout.fileno(), line.encode(sys.stdout.encoding, "backslashreplace"))
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def log(text: str) -> None:
+        if lines.qsize() < 10_000:
+            lines.put(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n")
+
+    def write() -> None:
+        with (
+            contextlib.suppress(OSError),
+            open(os.dup(1), "w", 1, errors="backslashreplace") as out,
+        ):
+            out.writelines(iter(lines.get, ""))
+
+    writer = threading.Thread(target=write, daemon=True)
+    writer.start()
+    try:
+        yield log
+    finally:
+        log("Stopped.")
+        lines.put("")
+        writer.join(0.5)
 
 
 class Guest:
@@ -1634,7 +1715,7 @@ class Guest:
 
     def announce(self, news: str) -> None:
         self.chatter(f"{self.name} {news}")
-        log(f"{self.table.label if self.table else 'waiting'}: {self.name} {news}")
+        self.room.server.log(f"{self.table.label if self.table else 'waiting'}: {self.name} {news}")
 
     def guard(self, action: Callable[..., None], *arguments: object) -> None:
         with self.table.guard() if self.table else contextlib.nullcontext():
@@ -1800,7 +1881,9 @@ class Table:
         except Exception:
             import traceback
 
-            log(f"{self.label}: closed by an error\n{traceback.format_exc(limit=-3)[-2000:]}")
+            self.server.log(
+                f"{self.label}: closed by an error\n{traceback.format_exc(limit=-3)[-2000:]}"
+            )
             self.close("Sorry, the game at this table failed. Please join again.")
 
     def wait(self, seconds: float) -> None:
@@ -1829,7 +1912,7 @@ class Table:
             result = show_winners(match.game.winners, match.names)
             self.tell(f"{result}\n{match.tally(self.wins)}")
             names = [match.names[seat] for seat in match.game.winners] or ["nobody"]
-            log(f"{self.label}: won by {listing(names, 'and')}.")
+            self.server.log(f"{self.label}: won by {listing(names, 'and')}.")
             here = [guest for guest in self.guests if guest.connection or not guest.is_away]
             for guest in (yield from self.ask(here, AGAIN)):
                 guest.timeouts = AWAY_AFTER
@@ -1971,7 +2054,7 @@ class Table:
         self.tell("The table has closed.")
         self.room.tables.remove(self)
         self.room.gather()
-        log(f"{self.label}: closed.")
+        self.server.log(f"{self.label}: closed.")
 
 
 class Room:
@@ -2028,11 +2111,12 @@ class Room:
 class Server:
     """Reads each connection's first line, and sends it to a room or back to its seat."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, log: Watcher) -> None:
         import tracemalloc
         import weakref
 
         self.settings = settings
+        self.log = log
         self.limit = room_for_clients(settings.flags["max_clients"])
         self.stand_in = find_computer(settings.kit, settings.flags["cpu"][0])  # for empty seats
         computers = (self.stand_in,) * settings.people + settings.computers
@@ -2113,25 +2197,17 @@ def serve(settings: Settings, terminal: Terminal) -> None:
     import asyncio
     import socket
 
-    server = Server(settings)
     handle_signal("SIGTERM", lambda *_: sys.exit(0))
-    with listen(settings.flags["host"], settings.flags["port"]) as listener:
-        host, port = listener.getsockname()[:2]
-        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-        lines = [
-            f"Listening on {show_address(host, port)}",
-            f"Friends run: {connect_command(name, port)}",
-        ]
+    with listen(settings.flags["host"], settings.flags["port"]) as listener, open_log() as log:
+        server, (host, port) = Server(settings, log), listener.getsockname()[:2]
+        way = connect_command(socket.gethostname() if host in ("0.0.0.0", "::") else host, port)
+        terminal.write(f"Listening on {show_address(host, port)}\nFriends run: {way}\n")
         if host.startswith("127.") or host == "::1":
-            lines.append(
+            terminal.say(
                 "Only this computer can connect. To let your network in, add --host 0.0.0.0"
             )
-        try:
-            terminal.write("\n".join(lines) + "\n")
-            log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
-            asyncio.run(take_calls(listener, server.clients, server.welcome))
-        finally:
-            log("Stopped.")
+        log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
+        asyncio.run(take_calls(listener, server.clients, server.welcome))
 
 
 # ---- Client: `connect` ---------------------------------------------------------------------------
@@ -2533,4 +2609,5 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     except OSError as error:
         # Or else Python would complain once more, as it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(0 if isinstance(error, BrokenPipeError) else f"Can't go on: {error}")
+        closed = isinstance(error, BrokenPipeError) or (os.name, error.errno) == ("nt", 22)
+        sys.exit(0 if closed else f"Can't go on: {error}")

@@ -595,11 +595,12 @@ def show_view(view: View, names: Names) -> str:
 
 
 def read_rival(text: str, names: Names) -> int:
-    text = re.sub(r"^(with )?(seat )?", "", text)
-    if re.fullmatch("[0-9]{1,9}", text):
-        if int(text) >= len(names):
-            raise IllegalMove(f"There is no seat {text}: the seats are 0 to {len(names) - 1}.")
-        return int(text)
+    if found := re.fullmatch("(?:with )?(?:seat )?([0-9]{1,9})", text):
+        if int(found[1]) >= len(names):
+            raise IllegalMove(f"There is no seat {found[1]}: the seats are 0 to {len(names) - 1}.")
+        return int(found[1])
+    if text not in map(cards.tidy, names):
+        text = text.removeprefix("with ")
     squeezed = [cards.tidy(name).replace(" ", "") for name in names]  # "cpu1" names "CPU 1"
     if squeezed.count(text) == 1:
         return squeezed.index(text)
@@ -654,15 +655,15 @@ def read_move(view: View, names: Names, text: str) -> str | Question:
     move = WORDS[cards.choose_word(word, list(WORDS))]
     rivals = rivals_on_offer(view)
     price = cost(move, view.price, view.chips[view.seat])
-    rest = rest.removesuffix(f"({price})").strip()  # copied from the question
+    if move != "compare" or rest not in map(cards.tidy, names):
+        rest = rest.removesuffix(f"({price})").strip()  # copied from the question
     if move != "compare":
         if rest not in ("", str(price)):
             raise IllegalMove(f"Type {move} alone: its price is fixed.")
     elif rest:
         move = f"compare {read_rival(rest, names)}"
     elif len(rivals) > 1:
-        choices = cards.listing([f"{rival} ({names[rival]})" for rival in rivals])
-        return Question(f"With whom? Seat {choices}", functools.partial(read_whom, view, names))
+        return ask_whom(view, names, rivals)
     elif rivals:
         move = f"compare {rivals[0]}"
     if move not in view.moves:
@@ -670,9 +671,16 @@ def read_move(view: View, names: Names, text: str) -> str | Question:
     return move
 
 
-def read_whom(view: View, names: Names, text: str) -> str | Question:
-    changed_mind = text.partition(" ")[0] in WORDS
-    return read_move(view, names, text if changed_mind else f"compare {text}")
+def ask_whom(view: View, names: Names, rivals: Sequence[int]) -> Question:
+    """A rival's name is an answer here, even if it is spelt like a move or a command."""
+    words = [cards.tidy(names[rival]) for rival in rivals]
+
+    def read(text: str) -> str | Question:
+        changed_mind = text.partition(" ")[0] in WORDS and text not in words
+        return read_move(view, names, text if changed_mind else f"compare {text}")
+
+    choices = cards.listing([f"{rival} ({names[rival]})" for rival in rivals])
+    return Question(f"With whom? Seat {choices}", read, words=words)
 
 
 def ask(view: View, names: Names) -> Question:

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import operator
 import random
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import cards
@@ -23,11 +24,26 @@ __all__ = ["BOTS", "Memory", "main"]
 
 COLUMNS = "abcdefghi"  # from the left
 ROWS = "123456"  # from the bottom
-LOCATIONS = tuple(column + row for column in COLUMNS for row in ROWS)
 JOKER = Card("Joker", "")
-PACK = (*cards.DECK, JOKER, JOKER)
-MAX_PLAYERS = 27  # one pair each
+MAX_PAIRS = 27
 POINTS = 10
+
+
+def pack(pairs: int) -> list[Card]:
+    """All four of as many ranks as fit, and the jokers for an odd pair."""
+    return [*cards.DECK[: pairs // 2 * 4], *[JOKER, JOKER] * (pairs % 2)]
+
+
+@functools.cache
+def layout(pairs: int) -> tuple[str, ...]:
+    """Return the locations in use: a whole rectangle if one fits, and as square as can be."""
+    count = 2 * pairs
+    shapes = [(math.ceil(count / rows), rows) for rows in range(1, len(ROWS) + 1)]
+    columns, rows = min(
+        ((columns, rows) for columns, rows in shapes if rows <= columns <= len(COLUMNS)),
+        key=lambda shape: (shape[0] * shape[1] > count, shape[0] - shape[1]),
+    )
+    return tuple(column + row for column in COLUMNS[:columns] for row in ROWS[:rows])[:count]
 
 
 class View(NamedTuple):
@@ -37,6 +53,7 @@ class View(NamedTuple):
     first: str | None  # the location that is face up in this turn
     flips: tuple[tuple[str, Card], ...]  # every location and card so far
     face_down: tuple[str, ...]
+    pairs: int  # at the start
 
 
 class Flip(NamedTuple):
@@ -48,12 +65,14 @@ class Flip(NamedTuple):
 class Memory:
     """One game, dealt from `rng`. It has `turn`, `winners`, `view(seat)` and `apply(move)`."""
 
-    def __init__(self, rng: random.Random, players: int = 2) -> None:
-        cards.require("players", players, 2, MAX_PLAYERS)
-        deck = list(PACK)
+    def __init__(self, rng: random.Random, players: int = 2, pairs: int = MAX_PAIRS) -> None:
+        cards.require("pairs", pairs, 2, MAX_PAIRS)
+        cards.require(f"with {pairs} pairs, players", players, 2, pairs)
+        deck = pack(pairs)
         rng.shuffle(deck)
-        self._board = dict(zip(LOCATIONS, deck))  # the cards still in play
-        self._face_down = LOCATIONS
+        self._pairs = pairs
+        self._board = dict(zip(layout(pairs), deck))  # the cards still in play
+        self._face_down = layout(pairs)
         self._scores = [0] * players
         self._first: str | None = None
         self._flips: tuple[tuple[str, Card], ...] = ()
@@ -62,7 +81,8 @@ class Memory:
 
     def view(self, seat: int) -> View:
         moves = self._face_down if seat == self.turn else ()
-        return View(seat, moves, tuple(self._scores), self._first, self._flips, self._face_down)
+        scores = tuple(self._scores)
+        return View(seat, moves, scores, self._first, self._flips, self._face_down, self._pairs)
 
     def reveal(self) -> dict[str, Card]:
         """Give away every card that is in play. No player is handed this."""
@@ -213,7 +233,7 @@ def master(rng: random.Random, view: View) -> str:
     # always follows a new first card, so every game ends.
     if anyone_forgets(view) or len(view.scores) > MAX_PLANNED:
         return rng.choice(unseen)
-    left = Counter(card.rank for card in PACK)
+    left = Counter(card.rank for card in pack(view.pairs))
     left.subtract(seen[each].rank for each in seen if each not in view.moves and each != view.first)
     sorts = Counter((count, each in known or each == rank) for each, count in left.items())
     position = sorts[4, False], sorts[4, True], sorts[2, False], sorts[2, True]
@@ -229,18 +249,23 @@ BOTS = cards.make_bots(**LEVELS, master=master)
 
 # ---- Text --------------------------------------------------------------------------------------
 
+CardArt = Callable[[str, "str | None"], list[str]]  # draws a location: a face, "" or no card
+
 TITLE = "===== WELCOME TO THE MEMORY GAME HUMANS AND ROBOTS ====="
 
 INTRO = """\
 Flip two cards a turn. Two of one rank score 10, and you go again.
-Type a location such as c4, or both at once: a1 b2."""
+Type a location such as b1, or both at once: a1 b2."""
 
-RULES = """\
-54 cards lie face down: a deck, and two jokers.
+
+def show_rules(pairs: int) -> str:
+    jokers = " Two of them are jokers, which match each other." if pairs % 2 else ""
+    return f"""\
+{2 * pairs} cards lie face down.{jokers}
 On your turn, flip two different cards, one after the other.
-Any two of one rank match, and so do the jokers. A match scores 10, leaves the board, and you go \
-again. After a miss both cards are turned back, and the next player moves.
-When all 27 pairs are taken the highest score wins; equal scores share the win.
+Any two of one rank match. A match scores 10, leaves the board, and you go again. After a miss \
+both cards are turned back, and the next player moves.
+When all {pairs} pairs are taken the highest score wins; equal scores share the win.
 The computer remembers the last 3 missed cards for each of its levels, 1 to 5. Level 6, the \
 master, forgets nothing."""
 
@@ -269,56 +294,71 @@ def faces(view: View, face_up: Mapping[str, Card], revealed: Mapping[str, Card])
     return down | {at: f"[{short(card)}]" for at, card in face_up.items()}
 
 
-def small_board(showing: Mapping[str, str]) -> list[str]:
-    lines = ["  " + "".join(column.center(5) for column in COLUMNS)]
-    for row in reversed(ROWS):
-        cells = (showing.get(column + row, "·") or "░░░" for column in COLUMNS)
-        lines.append(f"{row} " + "".join(cell.center(5) for cell in cells))
-    return lines
+def edges(pairs: int) -> tuple[list[str], list[str]]:
+    """Return the columns and the rows that are in use."""
+    return sorted({at[0] for at in layout(pairs)}), sorted({at[1] for at in layout(pairs)})
 
 
-def big_board(showing: Mapping[str, str]) -> list[str]:
-    def draw(location: str) -> tuple[str, str, str]:
-        if location not in showing:
-            return "", "·", ""
-        return "┌──────┐", f"│{showing[location] or f'░ {location} ░':^6}│", "└──────┘"
+def big_card(location: str, face: str | None) -> list[str]:
+    if face is None:
+        return [" " * 8, "·".center(8), " " * 8]
+    return ["┌──────┐", f"│{face or f'░ {location} ░':^6}│", "└──────┘"]
 
-    lines = ["  " + "".join(column.center(8) for column in COLUMNS)]
-    for row in reversed(ROWS):
-        drawn = zip(*(draw(column + row) for column in COLUMNS))
-        for label, parts in zip(f" {row} ", drawn):
-            lines.append(f"{label} " + "".join(part.center(8) for part in parts))
-    return lines
+
+def small_card(location: str, face: str | None) -> list[str]:
+    return [("·" if face is None else face or "░░░").center(5)]
+
+
+def tiny_card(location: str, face: str | None) -> list[str]:
+    return [("·" if face is None else face.strip("[]") or "░░").rjust(3)]
+
+
+def draw_board(pairs: int, showing: Mapping[str, str], draw: CardArt) -> list[str]:
+    columns, rows = edges(pairs)
+    wide = len(draw("a1", "")[0])
+    lines = ["  " + "".join(column.center(wide) for column in columns)]
+    for row in reversed(rows):
+        here = [column + row for column in columns if column + row in layout(pairs)]
+        parts = ["".join(part) for part in zip(*(draw(at, showing.get(at)) for at in here))]
+        lines += [f"{label} {part}" for label, part in zip(row.center(len(parts)), parts)]
+    return [line.rstrip() for line in lines]
 
 
 def board_in_words(view: View, revealed: Mapping[str, Card]) -> list[str]:
-    lines = []
-    for row in ROWS:
+    lines, (columns, rows) = [], edges(view.pairs)
+    for row in rows:
         here = [at for at in view.face_down if at.endswith(row)]
-        named = [f"{at} {revealed[at]}" if revealed else at for at in here]
-        if named:
-            whole = len(here) == len(COLUMNS) and not revealed
-            lines.append(f"Row {row}, face down: {'all, a to i' if whole else ', '.join(named)}.")
+        named = ", ".join(f"{at} {revealed[at]}" if revealed else at for at in here)
+        if len(here) == len(columns) and not revealed:
+            named = f"all, a to {columns[-1]}"
+        if here:
+            lines.append(f"Row {row}, face down: {named}.")
     return lines
 
 
-def read_locations(text: str) -> list[str]:
+def read_locations(text: str, example: str) -> list[str]:
     """Read `c4`, `4c` or `c 4`, once or more."""
     location = "([a-z]) ?([0-9]{1,3})|([0-9]{1,3}) ?([a-z])"
     if not text or re.sub(location, "", text).strip(" ,;"):
         typed = f"{cards.quote(text)} is not a location." if text else "You typed nothing."
-        raise IllegalMove(f"{typed} Type a letter and a number, such as c4.")
+        raise IllegalMove(f"{typed} Type a letter and a number, such as {example}.")
     return [(a or d) + (b or c) for a, b, c, d in re.findall(location, text)]
 
 
 def ask(view: View, names: Names) -> Question:
     """The answer is one location, or two with a space between."""
 
+    board, (columns, rows) = layout(view.pairs), edges(view.pairs)
+    example = "c4" if "c4" in board else "b1"
+
     def read(text: str) -> str:
-        locations = read_locations(text)
+        locations = read_locations(text, example)
         for location in locations:
-            if location not in LOCATIONS:
-                raise IllegalMove(f"{location} is off the board, which runs from a1 to i6.")
+            if location[0] not in columns or location[1:] not in rows:
+                corner = columns[-1] + rows[-1]
+                raise IllegalMove(f"{location} is off the board, which runs from a1 to {corner}.")
+            if location not in board:
+                raise IllegalMove(f"No card was dealt to {location}.")
             if location == view.first or locations.count(location) > 1:
                 raise IllegalMove(f"You can't flip {location} twice: pick two different cards.")
             if location not in view.moves:
@@ -327,7 +367,7 @@ def ask(view: View, names: Names) -> Question:
             raise IllegalMove(f"Too many cards: flip {'one more' if view.first else 'one or two'}.")
         return " ".join(locations)
 
-    what = "a second card" if view.first else "a card (such as c4)"
+    what = "a second card" if view.first else f"a card (such as {example})"
     name = names[view.seat]
     return Question(f"Flip {what}" if name == cards.YOU else f"{name}, flip {what}", read)
 
@@ -364,16 +404,18 @@ class Board:
     def draw(self, note: str = "") -> str:
         """Return the scores and the biggest board that leaves room for a note and a question."""
         seat = self.flip.seat if self.flip.face_up else self.game.turn or 0
-        view = self.game.view(seat)._replace(moves=LOCATIONS)
+        view = self.game.view(seat)._replace(moves=("any",))  # so that its seat is marked
         scores = show_scores(view, self.match.names)
         if self.terminal.plain:
             return "\n".join([f"Scores: {scores}", *board_in_words(view, self.revealed)])
         showing = faces(view, dict(self.flip.face_up), self.revealed)
-        board = big_board(showing)
         columns, height = self.terminal.size()
-        text = [row for line in (scores, *note.split("\n")) for row in self.terminal.render(line)]
-        if not self.redraws or len(board[0]) > columns or len(text + board) + 2 > height:
-            board = small_board(showing)
+        lines = [scores, *note.split("\n"), f"? {ask(view, self.match.names).text}", ">"]
+        room = height - sum(len(self.terminal.render(line)) for line in lines)
+        for art in (big_card, small_card, tiny_card) if self.redraws else (small_card, tiny_card):
+            board = draw_board(view.pairs, showing, art)
+            if max(map(len, board)) <= columns and (art is not big_card or len(board) <= room):
+                break
         return "\n".join([scores, *board])
 
     def tell(self, note: str) -> None:
@@ -404,8 +446,6 @@ class Board:
         if self.redraws:
             self.tell(self.note)
         self.terminal.pause(self.delay)
-        if self.redraws and self.delay:  # or a second Enter would dismiss this flip unseen
-            self.terminal.drop_typing()
         return self.match.computer_move(view)
 
     def watch(self, flip: Flip) -> None:
@@ -418,7 +458,9 @@ class Board:
             self.terminal.pause(self.delay)
         elif self.redraws:
             self.terminal.ask(
-                Question("Press Enter to go on", self.read_on), self.tell, status=self.status
+                Question("Press Enter to go on", self.read_on, "pause"),
+                self.tell,
+                status=self.status,
             )
             self.note = f"{self.match.names[flip.seat]} missed."
         self.flip = Flip(flip.seat, (), False)
@@ -433,16 +475,17 @@ class Board:
 
 # ---- Command line ------------------------------------------------------------------------------
 
-PLAYERS = Option("-n --players", None, "1 plays the computer; more are friends", (1, MAX_PLAYERS))
+PLAYERS = Option("-n --players", None, "1 plays the computer; more are friends", (1, MAX_PAIRS))
 LEVEL = Option("--level", None, "how good the computer is; 6 is the master", (1, len(BOTS)))
+PAIRS = Option("--pairs", MAX_PAIRS, "pairs on the board", (2, MAX_PAIRS))
 REVEAL = Option("--reveal", False, "show every card, to learn how the game works")
 
 KIT = cards.Kit(
     title="Memory",
-    rules=RULES,
+    rules=show_rules(MAX_PAIRS),
     intro=INTRO,
     game=Memory,
-    options=(PLAYERS._replace(default=2, limits=(2, MAX_PLAYERS)),),
+    options=(PLAYERS._replace(default=2, limits=(2, MAX_PAIRS)), PAIRS),
     bots=BOTS,
     show_view=show_scores,
     show_event=show_flip,
@@ -468,13 +511,16 @@ def ask_who_plays(given: Mapping[str, Any], terminal: Terminal) -> dict[str, Any
         raise cards.BadUsage("--level and --cpu both choose the computer: give only one")
     if against_computer and people not in (None, 1):
         raise cards.BadUsage(f"--{min(against_computer)} does nothing unless --players is 1")
+    pairs = flags.get("pairs", MAX_PAIRS)
     named = len(re.split("[,，、]", flags.get("names", "")))
-    if named > MAX_PLAYERS:
-        raise cards.BadUsage(f"--names can have 1 to {MAX_PLAYERS} names")
+    if max(named, people or 0) > pairs:
+        raise cards.BadUsage(f"{pairs} pairs are for at most {pairs} players")
+    terminal.commands["rules"] = functools.partial(show_rules, pairs)
     terminal.introduce(TITLE)
     if people is None and not against_computer:
-        option = PLAYERS._replace(limits=(named, MAX_PLAYERS)) if named > 2 else PLAYERS
-        text = f"How many will play? (1 against the computer, or 2 to {MAX_PLAYERS} friends)"
+        option = PLAYERS._replace(limits=(named if named > 2 else 1, pairs))
+        friends = f"2 to {pairs}" if pairs > 2 else "2"
+        text = f"How many will play? (1 against the computer, or {friends} friends)"
         people = ask_number(terminal, text, option)
     if people not in (None, 1):
         return flags | {"humans": people, "players": people}

@@ -295,11 +295,10 @@ def ask(view: View, names: Names = ()) -> Question:
 
 
 def spoken(line: str) -> str:
-    """Put this game's signs into words. Only questions and hands have them, and hold no name."""
-    if line.startswith("? "):
-        line = re.sub(r"\b[JQKA]\b", lambda rank: cards.RANK_WORDS[rank[0]], line)
+    """Put this game's signs into words. They are in its questions and hands, which hold no name."""
+    if line.startswith(("? Play ", "? Ace as ", "? Are you sure? ", "Your hand: ")):
+        line = re.sub(r"\b[JQKA]\b(?![♠♥♦♣])", lambda rank: cards.RANK_WORDS[rank[0]], line)
         line = re.sub(r"\bA(11?)\b", r"ace \1", line)
-    if line.startswith(("? ", "Your hand: ")):
         line = re.sub(r"→ (\S+)", lambda totals: "makes " + totals[1].replace("/", " or "), line)
     return line
 

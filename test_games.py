@@ -338,12 +338,45 @@ class MemoryRules(unittest.TestCase):
         self.assertEqual([(at, str(card)) for at, card in view.flips], [("a1", "2♠"), ("a5", "3♠")])
 
     def test_the_highest_score_wins_and_equal_scores_share(self):
-        self.assertEqual(after(memory_in_order(), *memory.LOCATIONS).winners, (0,))
-        spots = memory.LOCATIONS
+        self.assertEqual(after(memory_in_order(), *memory.layout(27)).winners, (0,))
+        spots = memory.layout(27)
         game = after(
             memory_in_order(3), *spots[:18], "i6", "i1", *spots[18:36], "i6", "i1", *spots[36:]
         )
         self.assertEqual((game.turn, game.winners), (None, (0, 1, 2)))
+
+
+class SmallMemory(unittest.TestCase):
+    def test_every_size_has_whole_ranks_in_one_block(self):
+        corners = {2: "b2", 3: "c2", 6: "d3", 8: "d4", 10: "e4", 11: "e2", 18: "f6", 27: "i6"}
+        for pairs in range(2, 28):
+            board = Memory(random.Random(1), 2, pairs).reveal()
+            counts = collections.Counter(card.rank for card in board.values())
+            self.assertEqual(
+                (counts.pop("Joker", 0), list(counts.values())), (pairs % 2 * 2, [4] * (pairs // 2))
+            )
+            self.assertEqual((min(board), max(board)), ("a1", corners.get(pairs, max(board))))
+        for players, pairs in ((2, 1), (2, 28), (4, 3)):
+            self.assertRaises(ValueError, Memory, random.Random(1), players, pairs)
+
+    def test_every_level_finishes_and_the_master_still_wins(self):
+        for pairs, name in itertools.product(range(2, 14), memory.BOTS):
+            self.assertLessEqual(win_rate(memory.KIT, name, "master", games=2, pairs=pairs), 1)
+        for pairs in (4, 7, 12):
+            self.assertGreater(
+                win_rate(memory.KIT, "master", "level1", games=80, pairs=pairs), 0.55
+            )
+
+    def test_the_master_plans_for_the_board_in_play(self):
+        with mock.patch("memory.second_flips", return_value=[(0, 0)]) as plan:
+            memory.master(random.Random(1), after(Memory(mock.Mock(), 2, 5), "a1").view(0))
+        plan.assert_called_once_with((1, 1, 1, 0), 4, 2)
+
+    def test_the_words_follow_the_board(self):
+        out = call("memory.py --pairs 11", "rules\n12\n2\nf1\ne5\nzz\n")[1]
+        for text in ("22 cards", "all 11 pairs", "from 1 to 11", "from a1 to e5", "dealt to e5"):
+            self.assertIn(text, out)
+        self.assertNotRegex(call("memory.py --pairs 2 -n 2", "rules\nzz\n")[1], "c4|joker|27|54")
 
 
 class RandomGames(unittest.TestCase):
@@ -629,6 +662,18 @@ class Typing(unittest.TestCase):
             "compare 2": "compare cy|compare cy lee|compare cylee|compare\n2|co\ncy|compare seat 2"
         }
         self.check(golden_flower.KIT, after(game, "call").view(3), good | {"call": "co\ncall"}, {})
+
+    def test_a_rivals_name_wins_over_a_move_or_a_command(self):
+        view = after(golden_flower_with(HIGH, LOW, MIDDLE), "call", "call").view(2)
+        for name in ("Fold", "Exit", "help", "With Love", "Love", "Bob (2)", "all in"):
+            kit, names = golden_flower.KIT, ["With Ann", name, "Ann"]
+            whom = kit.ask(view, names).read("compare")
+            self.assertEqual(cards.respond(kit, whom, name, {}), "compare 1")
+            self.assertEqual(
+                cards.respond(kit, kit.ask(view, names), f"compare {name}", {}), "compare 1"
+            )
+        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
+        self.assertEqual(terminal.render("? Pass the keyboard to J"), ["? Pass the keyboard to J"])
 
     def test_golden_flower_refusals(self):
         bad = {"raise": "Too few chips: a raise costs 2, and you have 1", "compare": "Too few"}
@@ -951,6 +996,15 @@ class Commands(Processes):
         self.assertIn("Player 0 wins!", done.stdout)
         self.assertIn("usage: ./link ", usage)
 
+    @posix_only
+    def test_memory_sh_passes_over_a_python_that_does_not_run(self):
+        folder = Path(self.write("python3", "#!/bin/sh\nexit 49\n")).parent
+        (folder / "python3").chmod(0o755)
+        (folder / "python").symlink_to(sys.executable)
+        env = ENV | {"PATH": f"{folder}:{ENV['PATH']}"}
+        done = subprocess.run([HERE / "memory.sh", "--help"], env=env, capture_output=True)
+        self.assertEqual((done.returncode, done.stdout[:6]), (0, b"usage:"))
+
     def test_two_people_finish_memory(self):
         flips = flip_lines(1).split()
         typed = "\n".join([f"{flips[0]},{flips[-1]}", *flips])
@@ -970,6 +1024,83 @@ class Commands(Processes):
             questions = re.findall(r"(?m)^\? .*", out)
             self.assertEqual(questions, questions[:1] * 4)
             self.assertIn("too long", out)
+
+    def test_utf_8_is_read_whatever_the_system_prefers(self):
+        for encoding in ("cp1252", "gbk"):
+            out = self.output("ninety_nine.py --seed 3", "4♦\n", encoding)
+            self.assertIn("You played 4D", out)
+        self.assertIn(
+            "You played 4", self.output("ninety_nine.py --seed 3", "４\n".encode("gbk"), "gbk")
+        )
+
+    def test_input_from_nowhere_is_no_keyboard(self):
+        process = self.start("ninety_nine.py --humans 0", stdin=subprocess.DEVNULL)
+        self.assertRegex(process.stdout.read(), rb"wins!\s+Replay")
+
+    def test_a_closed_pipe_is_no_error(self):
+        for command in (*SCRIPTS, "memory.py --help"):
+            process = self.start(command)
+            process.stdout.close()
+            process.stdin.close()
+            self.assertEqual((process.wait(), process.stderr.read()), (0, b""))
+
+    def test_commands_are_quoted_for_the_systems_shell(self):
+        for system, quoted in (
+            ("nt", r'C:\a.py "b c" [::1]:5'),
+            ("posix", r"'C:\a.py' 'b c' '[::1]:5'"),
+        ):
+            with mock.patch("os.name", system):
+                self.assertEqual(cards.shell_words(r"C:\a.py", "b c", "[::1]:5"), quoted)
+
+    def test_idle_plays_as_scrolling_text(self):
+        class Shell(io.StringIO):  # it has no descriptor
+            def isatty(self):
+                return True
+
+        def play(command, typed):
+            streams = {"argv": words(command), "stdin": Shell(typed), "stdout": Shell()}
+            with mock.patch.multiple(sys, **streams), mock.patch("signal.signal"):
+                sys.modules[command.partition(".")[0]].main()
+            return streams["stdout"].getvalue()
+
+        for command, typed in WHOLE_GAMES:
+            out = play(f"{command} --delay 0", typed)
+            self.assertEqual(("Wins so far" in out, "\x1b" in out), (True, False))
+        self.assertNotRegex(play("golden_flower.py --humans 2", "\n" * 9), CARD)  # a held Enter
+
+    def test_any_name_gives_the_same_game(self):
+        rng = random.Random(1)
+        names = "Fold,Exit,quit,help,hint,status,rules,call,all in,yes,With Love,with,seat,J,Q,A11,"
+        names = (names + "Are you sure?,Play again? (yes or no),BUST,→ 99,c4,Bob (2),x says").split(
+            ","
+        )
+        games = (
+            (
+                "golden_flower.py --hands 3 --cpu steady",
+                "call\ncall\ncompare\n{1}\ncompare {2}\n" * 9,
+            ),
+            ("ninety_nine.py -m 1", RANK_LINES),
+            ("memory.py", flip_lines(1)),
+        )
+        for command, typed in games * 5:
+            humans = (
+                "--humans 3 -n 4"
+                if "--" in command
+                else "-n 3"
+                if "memory" in command
+                else "-n 3 --humans 3"
+            )
+            stories = []
+            for cast in (["Ann", "Bob", "Zed"], rng.sample(names, 3)):
+                flags = [*words(f"{command} {humans} --seed 1 --plain --names"), ",".join(cast)]
+                with mock.patch.dict(ENV, COLUMNS="999"):
+                    out = self.output(flags, typed.format(*cast))
+                stories.append((cast, re.sub("[ ,]+|.* is not a move", " ", out)))
+            (usual, expected), (odd, out) = stories
+            expected = re.sub(
+                "|".join(usual), lambda found, a=usual, b=odd: b[a.index(found[0])], expected
+            )
+            self.assertEqual(out, expected, odd)
 
     def test_bad_flags(self):
         for command, message in {
@@ -995,6 +1126,9 @@ class Commands(Processes):
             "memory.py --level 7": "from 1 to 6",
             "memory.py --players 2 --level 2": "does nothing unless",
             "memory.py serve": "not a mode",
+            "memory.py --pairs 1": "from 2 to 27",
+            "memory.py --pairs 3 --players 4": "at most 3 players",
+            "memory.py simulate --pairs 3 -n 4": "with 3 pairs, players must be from 2 to 3",
         }.items():
             status, _, errors = call(command)
             self.assertEqual(status, 2, command)
@@ -1008,16 +1142,12 @@ class Commands(Processes):
             )
 
     @posix_only
-    def test_ctrl_c_and_a_closed_pipe(self):
+    def test_ctrl_c(self):
         for script in SCRIPTS:
             process = self.start(script)
             self.read_to(process, "\n? ")
             process.send_signal(signal.SIGINT)
             self.assertEqual((process.wait(), process.stderr.read()), (130, b""))
-            process = self.start(script)
-            process.stdout.close()
-            process.stdin.close()
-            self.assertEqual((process.wait(), process.stderr.read()), (0, b""))
 
     def test_narrow_encodings_get_clean_ascii(self):
         for (command, typed), encoding in zip(WHOLE_GAMES * 2, ("ascii", "cp1252", "cp437", "gbk")):
@@ -1582,12 +1712,38 @@ class Terminals(Processes):
         before, _, later = re.split(r"\x1b\[\?1049[hl]", pty.raw.decode())
         self.assertNotRegex(before + later, CARD)  # so none is in the scrollback
 
-    def test_a_double_enter_does_not_dismiss_the_computers_miss(self):
-        pty = Pty(self, "memory.py --level 1 --seed 1 --delay 0.05")
-        pty.wait()
-        pty.type("a1 b2")
-        self.assertRegex(pty.type("\r"), r"CPU 1 flipped .* a miss.\s+\? Press Enter.*\s+> $")
-        self.assertEqual(select.select([pty.master], [], [], 0.1)[0], [])
+    def test_no_earlier_or_held_key_answers_a_pause(self):
+        for command, moves, pause in (
+            ("golden_flower.py --humans 2", ["", "call"], "Pass the keyboard to Player 1"),
+            ("memory.py --players 2 --seed 1", ["a1 b2"], "a miss"),
+            ("memory.py --level 1 --seed 1 --delay 0.05", ["a1 b2", ""], "CPU 1 flipped.*a miss"),
+        ):
+            pty = Pty(self, command)
+            pty.wait()
+            for line in moves[:-1]:
+                pty.type(line)
+            os.write(pty.master, f"{moves[-1]}\r\r".encode())
+            for gap in (0.4, 0.03, 0.03):  # a held key waits, and then repeats
+                time.sleep(gap)
+                os.write(pty.master, b"\r")
+            pty.wait()
+            self.assertEqual(select.select([pty.master], [], [], 0.1)[0], [])
+            self.assertRegex(pty.screen(), rf"(?s){pause}.*Enter[^?]*$")
+
+    def test_narrow_windows(self):
+        for columns, command, shown in (
+            (30, "memory.py --level 1", r"\n6 ( ░░){9}\n"),
+            (30, "memory.py --level 1 --pairs 3", "│░ a2 ░││░ b2 ░││░ c2 ░│"),
+            (30, "memory.py --level 1 --pairs 8", r"\n4( +░░░){4}\n"),
+            (30, "golden_flower.py", "surrender"),
+            (40, "ninety_nine.py", "Direction"),
+        ):
+            pty = Pty(self, command, columns)
+            pty.wait()
+            self.assertRegex(pty.screen(), shown)
+            self.assertLessEqual(max(map(cards.width, pty.page())), columns)
+        showing = {"a1": "[10♥]", "b1": ""}
+        self.assertEqual(memory.draw_board(2, showing, memory.tiny_card)[-1], "1 10♥ ░░")
 
     def test_the_question_comes_back_after_ctrl_z(self):
         for command, shown in (("ninety_nine.py", "? Play"), ("memory.py --level 1", "a6")):
@@ -1612,7 +1768,7 @@ class Terminals(Processes):
 
     def test_friends_move_round_the_seats_and_the_printed_flags_replay(self):
         command = "golden_flower.py -n 3 --humans 2 --names Ann,Bob --hands 1 --delay 0"
-        pty = Pty(self, f"{command} --seed 1")
+        pty = Pty(self, [*patched("cards.KEY_REPEAT = 0"), *words(command)[1:], "--seed", "1"])
         pty.wait()
         for opener, other in (("Ann", "Bob"), ("Bob", "Ann")):
             turn = pty.type("")
@@ -2220,6 +2376,12 @@ cards.Server.welcome = report"""
         self.assertRaises(cards.Quit, client.listen)
         self.assertTrue(options[0])
 
+    def test_telnets_negotiation_is_passed_over(self):
+        self.serve()
+        peer = self.dial(b"\xff\xfb\x1f\xff\xfd\x0a\xff\xfa\x1f\x00\x50\x00\x0a\xff\xf0\xff")
+        time.sleep(0.02)
+        peer.send(b"\xfb\x18join Ann\r\n").until("Welcome, Ann.")
+
     def test_stated_limits(self):
         self.serve(patched("cards.JOIN_SECONDS = 1.1"))
         silent, halfway = self.dial(), self.dial(b"join An")
@@ -2283,7 +2445,7 @@ socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[
         self.assertEqual((len(log.splitlines()) < 120, errors), (True, b""))
 
     def test_a_log_that_nobody_reads_holds_up_no_table(self):
-        self.serve(patched("cards.log = lambda text, log=cards.log: log('x' * 3000)"))
+        self.serve(patched("import time; time.strftime = lambda form: 'x' * 3000"))
         for room in range(20):
             self.pair(room)
         self.check_a_clean_table()
