@@ -355,6 +355,8 @@ class Kit(NamedTuple):
     alarm: str = ""  # a regular expression for a word to paint red
     spoken: Callable[[str], str] = str  # rewrites a line's own signs for a screen reader
     screen: Callable[[Match, Terminal], None] | None = None  # plays a local match its own way
+    hint: Callable[[random.Random, Any, Names], str] | None = None  # the expert's move, and why
+    stronger: Mapping[str, str] = {}  # by bot, the flag for the next stronger one
 
 
 def show_help(kit: Kit, commands: Iterable[str]) -> str:
@@ -1009,15 +1011,16 @@ class Match:
 
 def show_hint(match: Match, view: Any) -> str:
     # A stream of its own: asking changes nothing, and asking again gives the same hint.
-    rng = stream(match.seed, repr(view))
-    return f"The expert's move: {find_computer(match.kit, 'expert').sit(rng)(view)}"
+    kit, rng = match.kit, stream(match.seed, repr(view))
+    advice = kit.hint(rng, view, match.names) if kit.hint else kit.bots["expert"](rng)(view)
+    return f"The expert's move: {advice}"
 
 
 def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
     """Play a match as text that scrolls, and pass the keyboard if there are several people."""
     kit, game, names = match.kit, match.game, match.names
     hot_seat = match.people > 1 and terminal.interactive
-    hints = ["hint"] if "expert" in kit.bots else []
+    hints = ["hint"] if kit.hint or "expert" in kit.bots else []
     unseen: list[list[str]] = [[] for _ in range(match.people)]  # since each one's last turn
     last_to_move = None
 
@@ -1088,6 +1091,10 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
             terminal.say(show_winners(match.game.winners, names))
             if not terminal.interactive:
                 return
+            beaten = {tidy(computer.name) for computer in settings.computers}
+            tips = [flag for name, flag in settings.kit.stronger.items() if name in beaten]
+            if len(tips) == len(beaten) > 0 and max(match.game.winners or [999]) < len(people):
+                terminal.say(f"For a stronger computer, try {tips[-1]}")
             terminal.say(tally := match.tally(wins))
             if terminal.ask(AGAIN, status=partial(str, tally)) == "no":
                 return

@@ -737,6 +737,7 @@ KIT = cards.Kit(
     gain=("antes a hand", antes_won),
     max_moves=2_000_000,
     port=8235,
+    stronger={"random": "--cpu steady", "steady": "--cpu expert"},
 )
 
 

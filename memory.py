@@ -492,6 +492,7 @@ KIT = cards.Kit(
     ask=ask,
     max_moves=10_000,  # flipping at random takes about a thousand
     screen=lambda match, terminal: Board(match, terminal).play(),
+    stronger={f"level{level}": f"--level {level + 1}" for level in range(1, len(BOTS))},
 )
 
 

@@ -9,7 +9,7 @@ import contextlib
 import functools
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import floor
 from typing import NamedTuple
 
@@ -156,29 +156,93 @@ def greedy(rng: random.Random, view: View) -> str:
     return min(safe_moves(view), key=GREEDY_ORDER.index)
 
 
-# The expert's numbers came from a search that played millions of games against the other three.
-# These are what it costs to spend a card that is worth keeping.
-SPENDING = {"4": 5.0, "9": 4.6, "K": 5.6, "10": 2.0, "A1": 0.8, "A11": 1.8}
+ESCAPE_SHARE = len(ESCAPES) / len(cards.RANK_WORDS)  # the chance that a new card is an escape
+ROOMY = LIMIT - 10  # up to this total, every card can be played safely
+
+# The expert's numbers came from a search that played millions of games against other bots.
+RECALL = 60  # moves that it looks back, so that a long game does not slow it down
+BELIEVABLE = 3.2  # the most that one move can raise its guess at a rival's escapes
+DUMPING = 0.1  # merit for each point of a plain card, since high cards are the first to bust
+SPENDING = {"4": 7.2, "9": 7.0, "K": 8.6, "10": 3.8, "A1": 0.9, "A11": 2.0}  # merit lost
+EARLY_KING = 1.6  # more lost for a K on a low total, as it ends our own easy turns too
+SPARE_TEN = 1.4  # less lost for a 10, the weakest escape, for each other escape that we hold
+PLENTY = 2  # escapes beyond these count only in a duel, which can be long enough to need them
+NEAR_MISS = 0.076  # the share of the merit of leaving 99 that each point above ROOMY earns
+# Leaving 99 has a merit of its own, more for each escape we keep, less for each of the rival's.
+DUEL_PUSH, DUEL_OURS, DUEL_THEIRS = 8.6, 2.6, 2.9
+CROWD_PUSH, CROWD_OURS, CROWD_THEIRS = 2.6, 1.5, 0.5  # with three or more players still in
+
+
+def recent_plays(view: View) -> Iterator[tuple[int, str, int]]:
+    """Give the latest moves: who played, what, and on which total."""
+    total = 0 if len(view.history) <= RECALL else None  # in mid-game, unknown until a K sets it
+    for seat, move in view.history[-RECALL:]:
+        if total is not None:
+            yield seat, move, total
+            total = total_after(total, move)
+            if total > LIMIT:
+                total = 0
+        elif move == "K":
+            total = LIMIT
+
+
+def guess_escapes(view: View) -> list[float]:
+    """Estimate how many escapes each seat holds, supposing that players save them if they can."""
+    size = len(view.hand)
+    held = [size * ESCAPE_SHARE] * len(view.lives)
+    for seat, move, total in recent_plays(view):
+        if total_after(total, move) > LIMIT:
+            kept = (size - 1) * ESCAPE_SHARE  # a bust deals a whole new hand
+        elif move not in ESCAPES:
+            kept = min(held[seat], size - 1)
+        elif total <= ROOMY and size - held[seat] < BELIEVABLE:
+            kept = size - 1  # they were not pressed, so they had nothing but escapes
+        else:
+            kept = max(held[seat] - 1, 0)
+        held[seat] = kept + ESCAPE_SHARE  # they drew a card
+    return held
+
+
+class Plan(NamedTuple):
+    move: str
+    total: int  # what it leaves
+    rival: int  # who plays next
+    ours: int  # escapes that we keep
+    theirs: float  # escapes that the rival seems to hold
+    thrift: float  # the merit of parting with this card
+    pressure: float  # the merit of leaving this total
+
+
+def weigh(view: View, move: str, held: list[float]) -> Plan:
+    total = total_after(view.total, move)
+    rival = next_seat(view.seat, -view.direction if move == "4" else view.direction, view.lives)
+    ours = sum(card.rank in ESCAPES for card in view.hand)
+    if move in ESCAPES:
+        ours -= 1
+    thrift = -SPENDING[move] if move in SPENDING else DUMPING * ADDS[move]
+    if move == "10":
+        thrift += SPARE_TEN * min(ours, PLENTY)
+    if move == "K" and view.total < ROOMY:
+        thrift -= EARLY_KING
+    # At 99 everyone must spend an escape each turn, and whoever has the most outlasts the rest.
+    if len(view.lives) - view.lives.count(0) == 2:
+        push = DUEL_PUSH + DUEL_OURS * ours - DUEL_THEIRS * held[rival]
+    else:
+        push = CROWD_PUSH + CROWD_OURS * min(ours, PLENTY) - CROWD_THEIRS * held[rival]
+    squeeze = 1 if total >= LIMIT else NEAR_MISS * max(total - ROOMY, 0)
+    return Plan(move, total, rival, ours, held[rival], thrift, squeeze * push)
+
+
+def plans(view: View) -> list[Plan]:
+    """Weigh the safe moves, and put the best first."""
+    held = guess_escapes(view)
+    weighed = [weigh(view, move, held) for move in safe_moves(view)]
+    return sorted(weighed, key=lambda plan: plan.thrift + plan.pressure, reverse=True)
 
 
 def expert(rng: random.Random, view: View) -> str:
-    """Dump high cards, hoard escapes, and push the total to 99 when that will hurt the others."""
-    escapes = sum(card.rank in ESCAPES for card in view.hand)
-    duel = len(view.lives) - view.lives.count(0) == 2
-
-    def merit(move: str) -> float:
-        total = total_after(view.total, move)
-        spare = escapes - (move in ESCAPES)
-        score = -SPENDING[move] if move in SPENDING else ADDS[move] / 10
-        if move == "10":  # the weakest escape, as it frees the next player too: spend it first
-            score += spare
-        if move == "K" and view.total < 89:  # it also ends our own free turns
-            score -= 1.6
-        # At 99 everyone must spend an escape each turn, and whoever has the most outlasts the rest.
-        squeeze = 1 if total == LIMIT else max(total - 90, 0) * 0.095
-        return score + squeeze * (2.3 + 0.85 * spare + 1.2 * duel)
-
-    return max(safe_moves(view), key=merit)
+    """Dump high cards, hoard escapes, and push the total to 99 at a rival who seems short."""
+    return plans(view)[0].move
 
 
 BOTS = cards.make_bots(reckless=reckless, random=random_safe, greedy=greedy, expert=expert)
@@ -243,6 +307,43 @@ def show_play(play: Play, names: Names) -> str:
         return text
     fate = {0: "Out of the game", 1: "1 life left"}.get(play.lives, f"{play.lives} lives left")
     return f"{text} BUST! {fate}. Back to 0."
+
+
+def show_count(escapes: float) -> str:
+    """Spell a small count, so that it is not taken for a card."""
+    words = ("none", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+    count = round(escapes)
+    return words[count] if count < len(words) else str(count)
+
+
+def hint(rng: random.Random, view: View, names: Names) -> str:
+    """Give the expert's move, and the reason that its own figures show."""
+    best, *others = weighed = plans(view)
+    cheapest = max(weighed, key=lambda plan: plan.thrift)  # any other choice is down to pressure
+    rival, escape = names[best.rival], "escape (4, 9, 10 or K)"
+    ours, theirs = show_count(best.ours), show_count(best.theirs)
+    counts = f"You keep {ours}, and {rival} seems to have {theirs}."
+    outgunned = view.total > ROOMY and round(best.theirs) > best.ours
+    if best.total > LIMIT:
+        why = "Every card you hold goes over 99, so you can't avoid a bust."
+    elif not others:
+        why = "It is your only move that stays within 99."
+    elif best.move == "4" and best.pressure > 0 and best.theirs < cheapest.theirs:
+        why = f"It reverses play and leaves {best.total} to {rival}, who seems less likely than "
+        why += f"{names[cheapest.rival]} to hold an {escape}."
+    elif best.pressure > 0 and (best != cheapest or view.total < best.total == LIMIT):
+        needs = "needs" if best.total == LIMIT else "may need"
+        why = f"It leaves {best.total}, so {rival} {needs} an {escape} to avoid a bust. {counts}"
+    elif best != cheapest or (best.move == "10" and outgunned):
+        why = f"It keeps the total down, since at 99 each turn costs an {escape}. {counts}"
+    elif best.move == "10":
+        why = f"It is the weakest {escape}, as it makes room for others too, so spend it first."
+    elif best.move in ESCAPES:
+        why = f"You have to spend an {escape}, and this is the one you will miss least."
+    else:
+        why = "It is the safe card you will miss least. High cards are the first to bust, while "
+        why += f"an {escape} never busts."
+    return f"{best.move}. {why}"
 
 
 def read_rank(text: str) -> tuple[str, str]:
@@ -325,6 +426,8 @@ KIT = cards.Kit(
     port=8099,
     alarm=r"BUST(?=! |\))",
     spoken=spoken,
+    hint=hint,
+    stronger={weaker: f"--cpu {name}" for weaker, name in zip(BOTS, list(BOTS)[1:])},
 )
 
 

@@ -578,6 +578,95 @@ class Bots(unittest.TestCase):
             self.assertGreater(rate, 0.5, (better, worse))
 
 
+class NinetyNineExpert(unittest.TestCase):
+    FRESH = 3 * 4 / 13  # the escapes in a new hand, on average
+    DRAWN = 4 / 13
+
+    def view(self, hand, history="", players=2):
+        """Show seat 0 its turn after a history such as "0:Q 1:K"."""
+        plays = tuple((int(play[0]), play[2:]) for play in history.split())
+        total = 0
+        for _, move in plays:
+            total = ninety_nine.total_after(total, move)
+            total = 0 if total > 99 else total
+        game = ninety_nine_with(hand, *["2"] * (players - 1), total=total)
+        return game.view(0)._replace(history=plays)
+
+    def guess(self, history, hand="2 3 5"):
+        return ninety_nine.guess_escapes(self.view(hand, history))[1]
+
+    def check(self, view, move, reason):
+        self.assertEqual(ninety_nine.expert(random.Random(1), view), move)
+        self.assertRegex(ninety_nine.hint(random.Random(1), view, NAMES), rf"^{move}\. .*{reason}")
+
+    def test_escapes_pile_up_while_a_rival_plays_plain_cards(self):
+        self.assertAlmostEqual(self.guess("0:2"), self.FRESH)
+        self.assertAlmostEqual(self.guess("0:2 1:2 " * 2), self.FRESH + 2 * self.DRAWN)
+        self.assertAlmostEqual(self.guess("0:2 1:2 " * 20), 2 + self.DRAWN)
+
+    def test_escapes_spent_under_pressure_are_gone(self):
+        saved = "0:2 1:2 " * 20 + "0:K "
+        self.assertAlmostEqual(self.guess(saved + "1:9"), 1 + 2 * self.DRAWN)
+        self.assertAlmostEqual(self.guess(saved + "1:9 0:9 " * 4), self.DRAWN)
+
+    def test_an_escape_spent_without_need_shows_a_hand_full_of_them(self):
+        self.assertAlmostEqual(self.guess("0:K 0:10 1:9"), 2 + self.DRAWN)  # on 89
+        self.assertAlmostEqual(self.guess("0:K 0:10 0:A1 1:9"), self.DRAWN)  # on 90
+        self.assertLess(self.guess("0:2 1:9", hand="2 " * 13), 4)  # a big hand can't be, so soon
+
+    def test_a_bust_deals_a_new_hand_and_resets_the_total(self):
+        self.assertAlmostEqual(self.guess("0:2 1:2 " * 20 + "0:K 1:2"), self.FRESH)
+        self.assertAlmostEqual(self.guess("0:K 1:2 0:2 1:2"), self.FRESH + self.DRAWN)
+
+    def test_it_reads_only_the_latest_moves_and_gets_their_totals_right(self):
+        rng = random.Random(1)
+        game, plays, compared = NinetyNine(rng, 3, lives=20), [], 0
+        while game.turn is not None and len(plays) < 400:
+            view = game.view(game.turn)
+            recent = list(ninety_nine.recent_plays(view))
+            self.assertLessEqual(len(recent), ninety_nine.RECALL)
+            self.assertEqual(recent, plays[len(plays) - len(recent) :])
+            compared += len(recent)
+            plays.append((view.seat, game.apply(rng.choice(view.moves)).move, view.total))
+        self.assertGreater(compared, 30 * len(plays))
+
+    def test_it_pushes_to_99_only_before_the_rival_has_saved_up(self):
+        self.check(self.view("K 9 10"), "K", "leaves 99.*keep two, and Bob seems to have one")
+        self.check(self.view("K 9 10", "0:2 1:2 " * 3), "10", "weakest escape")
+
+    def test_it_stays_at_99_only_against_a_rival_who_seems_short(self):
+        self.check(self.view("9 10 2", "0:K 1:9"), "9", "keep one, and Bob seems to have none")
+        self.check(self.view("9 10 2", "0:2 1:K"), "10", "total down.*Bob seems to have two")
+
+    def test_it_reverses_towards_the_neighbour_with_fewer_escapes(self):
+        self.check(self.view("4 9 2", "0:2 1:K 2:9", 3), "4", "reverses.* to Cy Lee.* than Bob")
+        self.check(self.view("4 9 2", "0:K 1:9 2:9", 3), "9", "have to spend an escape")
+
+    def test_it_pushes_early_only_once_a_single_rival_is_left(self):
+        crowd = self.view("K 9 10", players=3)
+        self.check(crowd, "10", "weakest escape")
+        self.check(crowd._replace(lives=(1, 0, 1)), "K", "Cy Lee needs an escape")
+        self.check(self.view("2 10 K" + " 9" * 12, players=3), "2", "High cards")
+
+    def test_the_other_reasons(self):
+        self.check(self.view("Q 2 9"), "Q", "High cards")
+        self.check(self.view("Q 2 9", "0:K 1:10"), "Q", "leaves 99, so Bob needs an escape")
+        self.check(self.view("A 4 9", "0:K 1:10 0:10 1:7"), "A11", "leaves 97.* may need")
+        self.check(self.view("Q 2 9", "0:2 1:K"), "9", "only move")
+        self.check(self.view("Q 2 5", "0:2 1:K"), "Q", "can't avoid a bust")
+
+    def test_a_hint_gives_the_experts_move_and_one_or_two_sentences(self):
+        rng = random.Random(1)
+        for players, hand_size in itertools.product((2, 3, 4), (1, 3, 3, 8, 50)):
+            game = NinetyNine(rng, players, hand_size, lives=2)
+            while game.turn is not None and len((view := game.view(game.turn)).history) < 80:
+                move = ninety_nine.expert(rng, view)
+                self.assertIn(move, ninety_nine.safe_moves(view))
+                hint = ninety_nine.hint(rng, view, NAMES)
+                self.assertRegex(hint, rf"^{move}\.( [A-Z][^.]+\.){{1,2}}$")
+                game.apply(move)
+
+
 # ---- Typed text --------------------------------------------------------------------------------
 
 
@@ -1076,26 +1165,20 @@ class Commands(Processes):
         )
         games = (
             (
-                "golden_flower.py --hands 3 --cpu steady",
-                "call\ncall\ncompare\n{1}\ncompare {2}\n" * 9,
+                "golden_flower.py --hands 2",
+                "call\ncall\ncompare\n{1}\nfold\ncall\ncall\ncompare {2}\nfold\n",
             ),
             ("ninety_nine.py -m 1", RANK_LINES),
             ("memory.py", flip_lines(1)),
         )
         for command, typed in games * 5:
-            humans = (
-                "--humans 3 -n 4"
-                if "--" in command
-                else "-n 3"
-                if "memory" in command
-                else "-n 3 --humans 3"
-            )
+            humans = "-n 3" if "memory" in command else "-n 3 --humans 3"
             stories = []
             for cast in (["Ann", "Bob", "Zed"], rng.sample(names, 3)):
                 flags = [*words(f"{command} {humans} --seed 1 --plain --names"), ",".join(cast)]
                 with mock.patch.dict(ENV, COLUMNS="999"):
                     out = self.output(flags, typed.format(*cast))
-                stories.append((cast, re.sub("[ ,]+|.* is not a move", " ", out)))
+                stories.append((cast, re.sub("[ ,]+", " ", out)))
             (usual, expected), (odd, out) = stories
             expected = re.sub(
                 "|".join(usual), lambda found, a=usual, b=odd: b[a.index(found[0])], expected
@@ -1752,6 +1835,24 @@ class Terminals(Processes):
             time.sleep(0.05)
             pty.process.send_signal(signal.SIGCONT)
             self.assertIn(shown, pty.wait())
+
+    def test_a_winner_is_told_of_the_next_stronger_computer(self):
+        flips = flip_lines(1).split()
+        for command, lines, tip in (
+            (
+                "memory.py --level 5 --seed 1",
+                map(" ".join, zip(flips[::2], flips[1::2])),
+                "--level 6",
+            ),
+            ("memory.py --level 6 --pairs 2", ["a1 a2", "b1 b2"], None),
+            ("golden_flower.py --hands 1 --cpu steady --seed 0", ["call"], "--cpu expert"),
+            ("golden_flower.py --hands 1 --cpu steady", ["fold"], None),
+        ):
+            pty = Pty(self, f"{command} --delay 0")
+            pty.wait()
+            text = [pty.type(line) for line in lines][-1]
+            self.assertIn("Play again", text)
+            self.assertEqual(re.findall(r"stronger.* (--\w+ \w+)", text), [tip] if tip else [])
 
     def test_another_game_a_tally_and_its_seed(self):
         options = "ninety_nine.py --humans 0 -n 2 --delay 0 --seed"

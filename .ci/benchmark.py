@@ -166,6 +166,47 @@ def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
     return 1000 * max(times)
 
 
+def first_ninety_nine_expert(rng: random.Random, view: ninety_nine.View) -> str:
+    """Play as the expert of version 1.0 did, which never read the history. Keep this frozen."""
+    spending = {"4": 5.0, "9": 4.6, "K": 5.6, "10": 2.0, "A1": 0.8, "A11": 1.8}
+    escapes = sum(card.rank in ninety_nine.ESCAPES for card in view.hand)
+    duel = len(view.lives) - view.lives.count(0) == 2
+
+    def merit(move: str) -> float:
+        total = ninety_nine.total_after(view.total, move)
+        spare = escapes - 1 if move in ninety_nine.ESCAPES else escapes
+        score = -spending[move] if move in spending else ninety_nine.ADDS[move] / 10
+        if move == "10":
+            score += spare
+        if move == "K" and view.total < 89:
+            score -= 1.6
+        squeeze = 1 if total == 99 else max(total - 90, 0) * 0.095
+        return score + squeeze * (2.3 + 0.85 * spare + (1.2 if duel else 0))
+
+    return max(ninety_nine.safe_moves(view), key=merit)
+
+
+def ninety_nine_strength() -> None:
+    kit = ninety_nine.KIT
+    bots = kit.bots | cards.make_bots(first_expert=first_ninety_nine_expert)
+    # After the first row, the aim is to lose nothing on the first expert's share. Chance alone
+    # moves a share a little, so each target is that share less two standard errors.
+    for rival, players, options, games, least in (
+        ("first_expert", 2, {}, 200_000, 50.5),
+        ("reckless", 4, {}, 100_000, 84.7),  # 84.9
+        ("random", 4, {}, 100_000, 64.1),  # 64.4
+        ("greedy", 4, {}, 100_000, 34.6),  # 34.9
+        ("greedy", 2, {}, 100_000, 61.7),  # 62.0
+        ("greedy", 4, {"hand_size": 5}, 20_000, 33.2),  # 33.9
+        ("greedy", 8, {}, 20_000, 18.0),  # 18.5
+        ("greedy", 4, {"lives": 3}, 20_000, 38.5),  # 39.2
+    ):
+        seated = [bots["expert"], *[bots[rival]] * (players - 1)]
+        wins = contest(kit, seated, games, **options).wins
+        what = f"Ninety-Nine expert, % against {players - 1} {rival} {options or ''}"
+        report(what, 100 * wins / games, least)
+
+
 def strength() -> None:
     # First, while nothing is cached.
     report(
@@ -181,24 +222,7 @@ def strength() -> None:
         slowest = max(slowest_move(kit, name, **options) for name in kit.bots)
         report(f"{kit.title}: slowest move of any bot, ms", slowest, most=5)
 
-    kit = ninety_nine.KIT
-    for rival, players, options, least in (
-        ("reckless", 4, {}, 84),
-        ("random", 4, {}, 63.5),
-        ("greedy", 4, {}, 34),
-        ("greedy", 2, {}, 61),
-        ("greedy", 4, {"hand_size": 5}, 25),
-        ("greedy", 8, {}, 12.5),
-        ("greedy", 4, {"lives": 3}, 25),
-    ):
-        games = 100_000 if players < 8 and not options else 20_000
-        bots = [kit.bots["expert"], *[kit.bots[rival]] * (players - 1)]
-        wins = contest(kit, bots, games, **options).wins
-        report(
-            f"Ninety-Nine expert, % against {players - 1} {rival} {options or ''}",
-            100 * wins / games,
-            least,
-        )
+    ninety_nine_strength()
 
     bots = memory.BOTS | cards.make_bots(perfect_recall=perfect_recall)
     pairings = [(f"level{level + 1}", f"level{level}", 4000, 50) for level in range(1, 5)]
