@@ -15,6 +15,7 @@ import itertools
 import os
 import random
 import re
+import shlex
 import signal
 import sys
 import time
@@ -133,8 +134,6 @@ def bar(share: float, length: int = 20) -> str:
 
 def shell_words(*words: object) -> str:
     """Write words so that they can be pasted into a shell."""
-    import shlex
-
     if os.name == "nt":  # cmd knows only double quotes
         return " ".join(f'"{w}"' if re.search(r"[\s&|<>^()]", f"{w}") else f"{w}" for w in words)
     return shlex.join(map(str, words))
@@ -191,8 +190,7 @@ def parse_hand(text: str) -> tuple[Card, ...]:
     hand: list[Card] = []
     start = 0
     while start < len(text):
-        found = card.match(text, start)
-        if not found:
+        if not (found := card.match(text, start)):
             word = text[text.rfind(" ", 0, start) + 1 :].split()[0]
             raise Retry(f"Unknown card {quote(word)}: give a rank and a suit, such as AS or 10H.")
         hand.append(Card(ranks[found[1] or found[4]], suits[found[2] or found[3]]))
@@ -219,10 +217,6 @@ class Fault(Exception):
     """A bot or a game's own code went wrong, and play can't go on."""
 
 
-class Stalled(Fault):
-    """A simulated game has no end, which is no one bot's doing."""
-
-
 class Stopped(SystemExit):
     """A signal has asked the program to end."""
 
@@ -243,7 +237,6 @@ class Game(Protocol):
 Player = Callable[[Any], str]  # from a view to a move
 Bot = Callable[[random.Random], Player]  # makes a player for one game
 Watcher = Callable[[Any], None]
-Commands = Mapping[str, Callable[[], str]]  # what can be typed in place of an answer; its reply
 Names = Sequence[str]
 """The players' names, by seat, as a `Kit`'s functions get them."""
 
@@ -363,8 +356,8 @@ def show_help(kit: Kit, commands: Iterable[str]) -> str:
     return f"{kit.intro}\nYou can also type: {', '.join(['help', *commands, 'quit'])}.".lstrip()
 
 
-def respond(kit: Kit, question: Question, line: str, commands: Commands) -> str | Question:
-    """Read one line, from a keyboard or a socket. Raises Quit, or Retry with a reply."""
+def respond(kit: Kit, question: Question, line: str, commands: Mapping[str, Any]) -> str | Question:
+    """Read one line, from a keyboard or a socket. Raises Quit, or Retry with a reply to show."""
     if len(line) > MAX_LINE:
         raise Retry(TOO_LONG)
     text = tidy(line)
@@ -394,8 +387,9 @@ CARD = "(10|[2-9JQKA])([♠♥♦♣])"
 HAND, SAYS = "Your hand: ", " says: "
 TO_ASCII = str.maketrans("♠♥♦♣┌┐└┘─│█░►·→", "SHDC++++-|#.>.=")
 ART = "".join(map(chr, TO_ASCII))
-CLEAR_SCREEN, CLEAR_ROW = "\033[H\033[2J", "\r\033[K"
+CLEAR_SCREEN, CLEAR_ROW, ERASE_ROW_ABOVE = "\033[H\033[2J", "\r\033[K", "\033[A\r\033[K"
 OBEY_ESCAPES = 4  # Windows' ENABLE_VIRTUAL_TERMINAL_PROCESSING
+KEEP_BYTES = "surrogateescape"
 KEY_REPEAT = 0.7  # seconds, at most, before a held key comes again
 ENTER_FULL_SCREEN, LEAVE_FULL_SCREEN = "\033[?1049h", "\033[?1049l"
 
@@ -470,10 +464,6 @@ def screen_size() -> tuple[int, int]:
     return columns or found[0] or 80, rows or found[1] or 24
 
 
-def can_encode(text: str, encoding: str) -> bool:
-    return text.encode(encoding, "ignore").decode(encoding) == text
-
-
 def descriptor(stream: TextIO) -> int | None:
     """IDLE's streams have none, though they are a screen and a keyboard."""
     with contextlib.suppress(OSError, AttributeError):
@@ -513,17 +503,13 @@ def typed_lines() -> Iterator[str]:
         raw = open(stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
         if not (start := raw.peek(2)[:2]):
             return
-        how = (
-            ("utf-16", "replace")
-            if start in (b"\xff\xfe", b"\xfe\xff")
-            else ("utf-8", "surrogateescape")
-        )
-        stdin = io.TextIOWrapper(raw, *how)
+        wide = start in (b"\xff\xfe", b"\xfe\xff")
+        stdin = io.TextIOWrapper(raw, *("utf-16", "replace") if wide else ("utf-8", KEEP_BYTES))
     while line := (rest := stdin.readline(MAX_LINE + 1)):
         while rest and not rest.endswith("\n"):  # of a huge line, only the start is kept
             rest = stdin.readline(65536)
         if re.search("[\udc80-\udcff]", line):
-            line = line.encode(errors="surrogateescape").decode(sys.stdin.encoding, "replace")
+            line = line.encode(errors=KEEP_BYTES).decode(sys.stdin.encoding, "replace")
         yield line.removesuffix("\n")
 
 
@@ -532,39 +518,18 @@ def handle_signal(name: str, handler: Any) -> Any:
     return signal.signal(getattr(signal, name), handler) if hasattr(signal, name) else None
 
 
-@contextlib.contextmanager
-def ctrl_c_held() -> Iterator[None]:
-    """A thread or a process that starts meanwhile leaves Ctrl-C to the main one."""
-    if sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        if sys.platform != "win32":
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-
-
 class Terminal:
-    """A player's screen and keyboard. Games write plain lines, and four kinds are set specially:
+    """A player's screen and keyboard, as a `Mode` or a `Kit.screen` is handed them.
 
-    == A heading ==
-    a row | of cells | that becomes columns
-    Your hand: 7♥ (a note) Q♠
-    Ann says: words that are shown just as they were typed
-
-    A `Mode` or a `Kit.screen` is handed one. It may call `say`, `ask`, `introduce`, `pause`,
-    `clear`, `full_screen`, `size` and `render`, read `interactive`, `redraws` and `plain`, and
-    change `commands`.
+    They may call `say`, `ask`, `introduce`, `pause`, `clear`, `full_screen`, `size` and `render`,
+    read `interactive`, `redraws` and `plain`, and change `commands`.
     """
 
     def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
         self.kit = kit
-        self.commands = {
-            "rules": lambda: kit.rules,
-            "status": lambda: "No game has begun.",
-        }
+        self.commands = {"rules": lambda: kit.rules, "status": lambda: "No game has begun."}
         self.encoding = "ascii" if ascii_only else sys.stdout.encoding or "utf-8"
-        self.ascii = not can_encode(ART, self.encoding)
+        self.ascii = ART.encode(self.encoding, "ignore").decode(self.encoding) != ART
         self.plain = plain
         self.visible = is_terminal(sys.stdout)
         self.interactive = is_terminal(sys.stdin)
@@ -573,8 +538,6 @@ class Terminal:
         self.redraws = capable and not plain and is_terminal(sys.stdout, OBEY_ESCAPES)
         self.colour = self.redraws and not os.environ.get("NO_COLOR")
         self.unread: deque[str] = deque(maxlen=200)  # lines since the last answer
-        self.unread_rows = 0
-        self.drawn_hand = self.question = ""
         self.fills_screen = False
         self.progress_shown = self.answered = time.monotonic()
         self.lines = typed_lines()
@@ -610,7 +573,7 @@ class Terminal:
 
     def spell(self, char: str) -> str:
         """Keep a character of a name if it can be shown, or else drop its accent, or escape it."""
-        if char in ART or can_encode(char, self.encoding):
+        if char in ART or char.encode(self.encoding, "ignore"):
             return char
         bare = unicodedata.normalize("NFD", char)[0]
         return bare if bare.isascii() else char.encode("ascii", "backslashreplace").decode()
@@ -625,27 +588,24 @@ class Terminal:
     def write(self, text: str) -> None:
         print(text, end="", flush=True)
 
-    def say(self, text: str) -> None:
-        """Show one or more lines."""
+    def say(self, text: str, kind: str = "") -> None:
+        """Show one or more lines, or a question of this kind. A hand is drawn once a turn."""
         rows = []
         for line in text.split("\n"):
-            rows += self.render(line, art=line != self.drawn_hand)
+            rows += self.render(line, art=line not in self.unread)
             self.unread.append(line)
-            if line.startswith(HAND):
-                self.drawn_hand = line
-        self.unread_rows += len(rows)
         self.write("\n".join(rows) + "\n")
+        if kind in ("move", "confirm", "pause") and self.redraws and self.interactive:
+            self.fit()
 
-    def pose(self, line: str, kind: str) -> None:
-        """Note the question just said. If what came before it scrolled away, set that tighter."""
-        self.question = line
-        columns, height = self.size()
-        scrolled = self.redraws and self.interactive and self.unread_rows >= height
-        if not scrolled or kind == "again":
+    def fit(self) -> None:
+        """If what came since the last answer has scrolled away, set it tighter."""
+        (columns, height), lines = self.size(), list(self.unread)
+        twice = {line for line in lines if line.startswith(HAND) and lines.count(line) > 1}
+        for hand in twice:  # at the deal, and again at the turn
+            lines.remove(hand)
+        if sum(len(self.render(line, art=True)) for line in lines) + len(twice) < height:
             return
-        lines = list(self.unread)
-        if lines.count(self.drawn_hand) > 1:  # at the deal, and again at the turn
-            lines.remove(self.drawn_hand)
         for art, longest in ((True, 0), (False, 0), (False, columns), (False, columns * height)):
             rows = [row for each in pack(lines, longest) for row in self.render(each, art)]
             if len(rows) < height:
@@ -664,17 +624,6 @@ class Terminal:
     def clear_row(self) -> None:
         self.write(CLEAR_ROW if self.redraws else "")
 
-    def take_back(self) -> None:
-        """Erase the last line that was said."""
-        rows = len(self.render(self.unread.pop()))
-        self.unread_rows -= rows
-        self.write(f"\033[A{CLEAR_ROW}" * rows)
-
-    def mark_read(self) -> None:
-        self.unread.clear()
-        self.unread_rows = 0
-        self.drawn_hand = self.question = ""
-
     def read(self, prompt: str = "> ") -> str:
         """Return the next line, or raise Quit."""
         try:
@@ -686,29 +635,20 @@ class Terminal:
             self.write("\n" if self.interactive else "")
             raise Quit from None
 
-    def answer(self, question: Question) -> str:
-        if question.kind == "confirm" and not self.interactive:
-            return "yes"
-        if question.kind == "pause" and self.has_keys:
-            self.drop_typing()
-        self.say(f"? {question.text}")
-        self.pose(f"? {question.text}", question.kind)
-        line, before = self.read(), self.answered
-        self.answered = time.monotonic()
-        while (
-            question.kind == "pause" and not self.has_keys and self.answered < before + KEY_REPEAT
-        ):
-            line, before = self.read(), self.answered  # IDLE's keys can't be dropped beforehand
-            self.answered = time.monotonic()
-        self.mark_read()
-        return line
-
     def ask(self, question: Question, tell: Watcher | None = None, **commands: Any) -> str:
         """The input loop. `tell` shows refusals, and what any command's function returns."""
         while True:
-            line = self.answer(question)
+            line, before = "yes", self.answered
+            if question.kind == "pause" and self.has_keys:
+                self.drop_typing()
+            if question.kind != "confirm" or self.interactive:
+                self.say(f"? {question.text}", question.kind)
+                line, self.answered = self.read(), time.monotonic()
+                self.unread.clear()
+            if question.kind == "pause" and self.answered < before + KEY_REPEAT:
+                continue  # in IDLE, where keys can't be dropped beforehand
             try:
-                answer = respond(self.kit, question, line, {**self.commands, **commands})
+                answer = respond(self.kit, question, line, self.commands | commands)
             except Retry as reason:
                 (tell or self.say)(str(reason))
                 continue
@@ -719,7 +659,7 @@ class Terminal:
     def introduce(self, title: str, *commands: str) -> None:
         """Show a title, the game in a few lines, and what can be typed."""
         self.say(f"{title}\n{show_help(self.kit, [*self.commands, *commands])}")
-        self.mark_read()
+        self.unread.clear()
 
     def pause(self, seconds: float) -> None:
         """Wait, if someone is there to watch."""
@@ -755,7 +695,7 @@ class Terminal:
     def clear(self) -> None:
         """Wipe the screen or, where that can't be done, scroll it out of sight."""
         self.write(CLEAR_SCREEN if self.redraws else "\n" * self.size()[1])
-        self.mark_read()
+        self.unread.clear()
 
     @contextlib.contextmanager
     def full_screen(self) -> Iterator[None]:
@@ -777,12 +717,13 @@ class Terminal:
 
     def resume(self, *_: object) -> None:
         """Show where things stand after Ctrl-Z and `fg`."""
+        asking = bool(self.unread) and self.unread[-1].startswith("? ")
         if self.fills_screen:
             rows = [row for line in self.unread for row in self.render(line, art=True)]
             self.write(ENTER_FULL_SCREEN + CLEAR_SCREEN + "\n".join(rows) + "\n")
-        elif self.question:
-            self.write("\n".join(self.render(self.question)) + "\n")
-        if self.question:
+        elif asking:
+            self.say(self.unread.pop())
+        if asking:
             self.show_prompt()
 
 
@@ -812,16 +753,10 @@ class BotFile:
         self.names = vars(self.modules["__bot__"])
         self.names["__file__"] = path
         random.seed(0)
-        try:
-            self.call(self.load)
-        except Fault as error:
-            raise BadUsage(error) from None
+        with open(path, "rb") as file:
+            self.call(lambda: exec(compile(file.read(), path, "exec", 0, True), self.names))
         if not callable(self.names.get("choose", self.names.get("new_player"))):
-            raise BadUsage(f"{path} must define a function choose(view) or new_player(rng)")
-
-    def load(self) -> None:
-        with open(self.path, "rb") as file:
-            exec(compile(file.read(), self.path, "exec", dont_inherit=True), self.names)
+            raise Fault(f"{path} must define a function choose(view) or new_player(rng)")
 
     def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Run the bot's code. Only meanwhile does Python know its modules and its folder."""
@@ -836,11 +771,9 @@ class BotFile:
         finally:
             sys.path = usual_search
             for name in list(sys.modules)[shared:]:
-                if name in self.modules or self.is_beside(name.partition(".")[0]):
+                home = os.path.join(self.folder, name.partition(".")[0])
+                if name in self.modules or os.path.isfile(f"{home}.py") or os.path.isdir(home):
                     self.modules[name] = sys.modules.pop(name)
-
-    def is_beside(self, name: str) -> bool:
-        return any(os.path.exists(os.path.join(self.folder, name + end)) for end in (".py", "/"))
 
     def sit(self, rng: random.Random) -> Player:
         random.seed(rng.random())  # so that --seed repeats a bot that uses the random module
@@ -853,11 +786,8 @@ class BotFile:
         move = self.call(choose, view)
         if isinstance(move, str) and move in view.moves:
             return move
-        chosen, moves = (
-            printable(brief(self.call(repr, move), 40)),
-            brief(", ".join(view.moves), 60),
-        )
-        raise Fault(f"{self.path} chose {chosen}, but the moves were {moves}")
+        chosen, moves = printable(brief(self.call(repr, move), 40)), ", ".join(view.moves)
+        raise Fault(f"{self.path} chose {chosen}, but the moves were {brief(moves, 60)}")
 
 
 class Computer(NamedTuple):
@@ -881,18 +811,18 @@ def find_computer(kit: Kit, name: str) -> Computer:
     for known, bot in kit.bots.items():
         if tidy(known) == tidy(name):
             return Computer(name, bot)
-    if os.path.isfile(name):
+    if not os.path.isfile(name):
+        raise BadUsage(f"there is no bot file {name}; the built-in bots are {', '.join(kit.bots)}")
+    try:
         return Computer(name, BotFile(name).sit)
-    raise no_such_bot(kit, name)
-
-
-def no_such_bot(kit: Kit, name: str) -> BadUsage:
-    return BadUsage(f"there is no bot file {name}, and the built-in bots are {', '.join(kit.bots)}")
+    except Fault as error:
+        raise BadUsage(error) from None
 
 
 # ---- Matches: the settings, and one game with its players ----------------------------------------
 
 HURRY = 0.7  # once all the people are out, each pause is this share of the last
+SEEDS = 1_000_000_000  # of those that we choose
 SYSTEM_RANDOM = random.SystemRandom()
 
 
@@ -916,15 +846,6 @@ def stream(seed: object, purpose: object) -> random.Random:
     return SYSTEM_RANDOM if seed is None else random.Random(f"{seed}/{purpose}")
 
 
-def new_seed(rng: random.Random) -> int:
-    return rng.randrange(1_000_000_000)
-
-
-def first_seed(settings: Settings) -> int:
-    seed: int | None = settings.flags["seed"]
-    return new_seed(SYSTEM_RANDOM) if seed is None else seed
-
-
 def cpu_name(seat: int) -> str:
     return f"CPU {seat}"
 
@@ -932,10 +853,6 @@ def cpu_name(seat: int) -> str:
 def table_delay(delay: float, players: int) -> float:
     """Shorten a delay so that a round of a big table takes no longer than one of six."""
     return delay * min(6 / players, 1)
-
-
-def turn_heading(name: str) -> str:
-    return "\n== Your turn ==" if name == YOU else f"\n== Your turn, {name} =="
 
 
 def try_out(kit: Kit, options: Mapping[str, Any]) -> None:
@@ -992,12 +909,12 @@ class Match:
 
     def question(self, view: Any) -> Question:
         question = self.kit.ask(view, self.names)
-        return question._replace(words=[*question.words, *map(str, view.moves)])
+        return question._replace(words=[*question.words, *map(str, getattr(view, "moves", ()))])
 
-    def show_status(self, seat: int) -> str:
+    def show_view(self, seat: int, heading: str = "Where things stand") -> str:
         view = self.kit.show_view(self.game.view(seat), self.names)
         result = show_winners(self.game.winners, self.names) if self.game.turn is None else ""
-        return f"\n== Where things stand ==\n{view}{result}"
+        return f"\n== {heading} ==\n{view}{result}"
 
     def tally(self, wins: Counter[str]) -> str:
         """Add the result to the wins by name, and say how they stand."""
@@ -1028,16 +945,15 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
         nonlocal last_to_move
         seat = game.turn or 0
         if hot_seat and seat != last_to_move:
-            handover = Question(
-                f"Pass the keyboard to {names[seat]}, then press Enter.", str, "pause"
-            )
-            terminal.ask(handover, status=lambda: f"{names[seat]} is next.")
+            text = f"Pass the keyboard to {names[seat]}, then press Enter."
+            terminal.ask(Question(text, str, "pause"), status=lambda: f"{names[seat]} is next.")
             terminal.clear()
             for text in unseen[seat]:
                 terminal.say(text)
-        terminal.say(f"{turn_heading(names[seat])}\n{kit.show_view(view, names)}")
+        heading = "Your turn" if names[seat] == YOU else f"Your turn, {names[seat]}"
+        terminal.say(match.show_view(seat, heading))
         commands = {name: partial(show_hint, match, view) for name in hints}
-        commands["status"] = partial(match.show_status, seat)
+        commands["status"] = partial(match.show_view, seat)
         move = terminal.ask(match.question(view), None, **commands)
         if hot_seat:
             terminal.clear()
@@ -1076,7 +992,7 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
 def play_locally(settings: Settings, terminal: Terminal) -> None:
     """Play one match after another, for as long as the people like."""
     wins: Counter[str] = Counter()
-    seed, people = first_seed(settings), deque(settings.names[: settings.people])
+    seed, people = settings.flags["seed"], deque(settings.names[: settings.people])
     for number in itertools.count():
         names = (*people, *settings.names[len(people) :])
         replay = f"--seed {seed}"
@@ -1093,7 +1009,8 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
                 return
             beaten = {tidy(computer.name) for computer in settings.computers}
             tips = [flag for name, flag in settings.kit.stronger.items() if name in beaten]
-            if len(tips) == len(beaten) > 0 and max(match.game.winners or [999]) < len(people):
+            won = match.game.winners and set(match.game.winners).isdisjoint(match.players)
+            if won and tips and len(tips) == len(beaten):
                 terminal.say(f"For a stronger computer, try {tips[-1]}")
             terminal.say(tally := match.tally(wins))
             if terminal.ask(AGAIN, status=partial(str, tally)) == "no":
@@ -1105,127 +1022,120 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
             raise
         finally:
             terminal.write(f"Replay this game with {replay}\n")
-        seed = new_seed(stream(seed, "next"))
+        seed = stream(seed, "next").randrange(SEEDS)
         people.rotate(-1)  # so that each opens in turn
 
 
 # ---- Simulation: computers against each other ----------------------------------------------------
 
-Totals = defaultdict[str, float]  # one bot's games, wins, gain and rounds
+Totals = dict[str, float]  # one bot's games, wins, gain and rounds
 
 
-def interval(wins: float, games: float) -> tuple[float, float]:
-    """Wilson's 95% interval for a win rate. It stays honest near 0% and 100%."""
+class Stalled(Fault):
+    """A game has no end, which is no one bot's doing."""
+
+
+def show_share(wins: float, games: float) -> list[str]:
+    """Give a win rate, its bar, and Wilson's 95% interval, which stays honest near 0% and 100%."""
     z = 1.96
     centre = wins + z * z / 2
     spread = z * (max(wins * (games - wins), 0) / games + z * z / 4) ** 0.5
-    return max(centre - spread, 0) / (games + z * z), (centre + spread) / (games + z * z)
+    low, high = max(centre - spread, 0) / (games + z * z), (centre + spread) / (games + z * z)
+    return [f"{wins / games:6.1%}", f"{low:.1%} to {high:.1%}", bar(wins / games)]
 
 
-def show_share(totals: Totals) -> list[str]:
-    rate = totals["wins"] / totals["games"]
-    low, high = interval(totals["wins"], totals["games"])
-    return [f"{rate:6.1%}", f"{low:.1%} to {high:.1%}", bar(rate)]
-
-
-def replay_command(settings: Settings, bots: Sequence[str], seed: int, number: int) -> str:
+def replay_command(settings: Settings, bots: Sequence[str], number: int) -> str:
     words: list[object] = ["--cpu", ",".join(bots)]
     for option in settings.kit.options:
         value = settings.options[option.name]
         if value != (len(bots) if option.name == "players" and len(bots) > 1 else option.default):
             words += [option.flag] if value is True else [option.flag, value]
-    return f"{command()} simulate {shell_words(*words)} --seed {seed} --show {number}"
+    words += ["--seed", settings.flags["seed"], "--show", number]
+    return f"{command()} simulate {shell_words(*words)}"
 
 
-def next_match(settings: Settings, seed: int, number: int) -> Match:
-    """Deal the game that follows this many others. With each, the bots move one seat on."""
-    names, computers = deque(settings.names), deque(settings.computers)
-    names.rotate(number)
-    computers.rotate(number)
-    return Match(settings._replace(names=(*names,), computers=(*computers,)), f"{seed}/{number}")
+def matches(settings: Settings) -> Iterator[Match]:
+    """Deal one game after another. With each, the bots move one seat on."""
+    names, computers = settings.names, settings.computers
+    for number in itertools.count():
+        seed = f"{settings.flags['seed']}/{number}"
+        yield Match(settings._replace(names=names, computers=computers), seed)
+        names, computers = names[-1:] + names[:-1], computers[-1:] + computers[:-1]
 
 
-def play_out(match: Match, watch: Watcher | None = None) -> int:
-    """Play a match of computers, and count its moves."""
-    moves = 0
+def play_out(match: Match, totals: Mapping[str, Totals], watch: Watcher | None = None) -> int:
+    """Play a match of computers, add it to their totals by name, and count its moves."""
+    kit, game, moves = match.kit, match.game, 0
 
     def count(event: object) -> None:
         nonlocal moves
         moves += 1
         if watch:
             watch(event)
-        if moves >= match.kit.max_moves and match.game.turn is not None:
+        if moves >= kit.max_moves and game.turn is not None:
             raise Stalled(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
 
     match.play(match.computer_move, match.computer_move, count, print)
+    for seat, name in enumerate(match.names):
+        gain, rounds = kit.gain[1](game.view(seat)) if kit.gain else (0, 0)
+        wins = 1 / len(game.winners) if seat in game.winners else 0
+        for key, amount in (("wins", wins), ("gain", gain), ("rounds", rounds)):
+            totals[name][key] += amount
     return moves
 
 
-def play_next(settings: Settings, seed: int, totals: Sequence[Totals]) -> int:
-    """Play the bots' next game, add it to their totals, and count its moves."""
-    kit, number = settings.kit, int(totals[0]["games"])
-    match = next_match(settings, seed, number)
-    moves = play_out(match)
-    winners = match.game.winners
-    for place, total in enumerate(totals):
-        seat = (place + number) % len(totals)
-        gain, rounds = kit.gain[1](match.game.view(seat)) if kit.gain else (0, 0)
-        wins = 1 / len(winners) if seat in winners else 0
-        for name, amount in (("games", 1), ("wins", wins), ("gain", gain), ("rounds", rounds)):
-            total[name] += amount
-    return moves
+def new_totals() -> Mapping[str, Totals]:
+    return defaultdict(lambda: defaultdict(float))
 
 
-def show_game(settings: Settings, terminal: Terminal, seed: int, number: int) -> None:
+def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
     """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
     import traceback
 
-    match = None
+    games, match = matches(settings), None
     try:
         with open(os.devnull, "w", errors="ignore") as hush, contextlib.redirect_stdout(hush):
-            for earlier in range(number - 1):
-                play_out(next_match(settings, seed, earlier))
-        match = shown = next_match(settings, seed, number - 1)
-        terminal.say(f"== Game {number} of --seed {seed} ==\n{' | '.join(match.names)}")
-        play_out(match, lambda event: terminal.say(shown.kit.show_event(event, shown.names)))
-        terminal.say(show_winners(match.game.winners, match.names))
+            for earlier in itertools.islice(games, number - 1):
+                play_out(earlier, new_totals())
+        names = (match := next(games)).names
+        terminal.say(f"== Game {number} ==\n{' | '.join(names)}")
+        play_out(
+            match, new_totals(), lambda event: terminal.say(match.kit.show_event(event, names))
+        )
+        terminal.say(show_winners(match.game.winners, names))
     except (Fault, KeyboardInterrupt) as error:  # Ctrl-C shows where a bot is stuck
         if match and (seat := match.game.turn) is not None:
-            terminal.write(f"\n{match.names[seat]} was given {match.game.view(seat)!r}\n")
-        steps = traceback.extract_tb((error.__cause__ or error).__traceback__)
-        steps[:] = [step for step in steps[-20:] if step.filename != __file__]
+            terminal.write(f"\n{names[seat]} was given {match.game.view(seat)!r}\n")
+        steps = traceback.extract_tb((error.__cause__ or error).__traceback__, limit=-20)
+        steps[:] = [step for step in steps if step.filename != __file__]
         terminal.write("".join(["Traceback:\n", *steps.format()] if steps else []))
         raise
 
 
 def simulate(settings: Settings, terminal: Terminal) -> None:
-    kit, seed, wanted = settings.kit, first_seed(settings), settings.flags["games"]
-    if settings.flags["show"]:
-        if settings.flags["seed"] is None:
-            raise BadUsage("--show needs the --seed of the simulation")
-        show_game(settings, terminal, seed, settings.flags["show"])
+    kit, flags = settings.kit, settings.flags
+    if flags["show"]:
+        show_game(settings, terminal, flags["show"])
         return
-    totals: list[Totals] = [defaultdict(float) for _ in settings.computers]
-    games = moves = 0
-    started = time.perf_counter()
+    totals, games, moves, started = new_totals(), 0, 0, time.perf_counter()
     try:
-        while games < wanted:
-            moves += play_next(settings, seed, totals)
+        for match in itertools.islice(matches(settings), flags["games"]):
+            moves += play_out(match, totals)
             games += 1
-            terminal.show_progress(games, wanted)
+            terminal.show_progress(games, flags["games"])
     except Fault as error:
-        way = replay_command(settings, settings.flags["cpu"], seed, games + 1)
-        where = f"This happens in game {games + 1} of --seed {seed}. To see it:"
+        where = f"This happens in game {games + 1} of --seed {flags['seed']}. To see it:"
+        way = replay_command(settings, flags["cpu"], games + 1)
         raise Fault(f"{error}\n{where}\n{way}") from None
     finally:  # Ctrl-C too: what was played so far is worth seeing
         seconds = time.perf_counter() - started
         terminal.clear_row()
-        terminal.say(f"{kit.title}: {counted(games, 'game')} with --seed {seed}")
+        terminal.say(f"{kit.title}: {counted(games, 'game')} with --seed {flags['seed']}")
         if games:
             rows = [["bot", "  wins", "95% interval", "", kit.gain[0] if kit.gain else ""]]
-            for computer, total in zip(settings.computers, totals):
+            for computer, total in zip(settings.computers, totals.values()):
                 gain = f"{total['gain'] / total['rounds']:+.3f}" if total["rounds"] else ""
-                rows.append([printable(computer.name), *show_share(total), gain])
+                rows.append([printable(computer.name), *show_share(total["wins"], games), gain])
             terminal.say("\n".join(align(rows)))
             terminal.say(f"{games / seconds:,.0f} games and {moves / seconds:,.0f} moves a second")
 
@@ -1240,11 +1150,9 @@ handed_over: list[Kit] = []  # by `main`, when a spawned worker runs the game's 
 
 def kit_address(kit: Kit) -> str:
     """Say where a spawned process can find this Kit, as its lambdas can't be pickled."""
-    for name, module in list(sys.modules.items()):
-        for key, value in getattr(module, "__dict__", {}).items():
-            if value is kit:
-                return f"{name}:{key}"
-    return ""
+    scopes = {name: getattr(module, "__dict__", {}) for name, module in sys.modules.copy().items()}
+    found = (f"{name}:{key}" for name in scopes for key in scopes[name] if scopes[name][key] is kit)
+    return next(found, "")
 
 
 def find_kit(address: str) -> Any:
@@ -1267,22 +1175,19 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
         return function(*arguments)
 
     def load(side: int, name: str) -> Computer:
-        sit = timed(side, find_computer, settings.kit, name).sit
+        sit = timed(side, find_computer, kit, name).sit
         return Computer(name, lambda rng: partial(timed, side, timed(side, sit, rng)))
 
     sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
-    for descriptor in range(3):
-        os.dup2(sys.stdout.fileno(), descriptor)
-    if isinstance(settings.kit, str):
-        settings = settings._replace(kit=find_kit(settings.kit))
+    for number in range(3):
+        os.dup2(sys.stdout.fileno(), number)
+    kit = find_kit(settings.kit) if isinstance(settings.kit, str) else settings.kit
     try:
-        settings = settings._replace(
-            computers=(*itertools.starmap(load, enumerate(settings.names)),)
-        )
-        totals: list[Totals] = [defaultdict(float), defaultdict(float)]
-        for number in range(settings.flags["games"]):
-            play_next(settings, settings.flags["seed"], totals)
-            state[GAMES:] = number + 1, totals[0]["wins"], totals[1]["wins"]
+        computers = tuple(load(side, name) for side, name in enumerate(settings.operands))
+        games, totals = matches(settings._replace(kit=kit, computers=computers)), new_totals()
+        for number in range(settings.flags["games"] if len(computers) == 2 else 0):
+            play_out(next(games), totals)
+            state[GAMES:] = number + 1, *(totals[name]["wins"] for name in settings.names)
         cause.value = b""
     except Exception as error:
         state[SIDE] = -1 if isinstance(error, Stalled) else state[SIDE]
@@ -1292,67 +1197,64 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
 
 
 class Pairing:
-    """The games of two entries or, with one entry and no games, a trial of whether it loads."""
+    """The games of two entries or, with one entry, a trial of whether it loads."""
 
-    def __init__(self, settings: Settings, places: Sequence[int], games: int) -> None:
+    def __init__(self, settings: Settings, entries: Mapping[str, str], *labels: str) -> None:
         import multiprocessing
 
-        names = tuple(settings.names[place] for place in places)
-        self.settings = settings._replace(names=names, flags={**settings.flags, "games": games})
-        self.places = places
+        self.settings = settings._replace(
+            names=labels, operands=(*map(entries.__getitem__, labels),)
+        )
         self.state = multiprocessing.RawArray("d", WINS + 2)
-        self.cause: Any = multiprocessing.RawArray("c", 500)
-        self.forfeit: list[int] = []  # the places of those who lose the rest of it
-        self.note = self.way = ""  # why, and the command that shows it
-        self.calls = self.stuck = 0.0  # at the last look; the seconds since that changed
+        self.forfeits: dict[str, str] = {}  # by label: why that entry loses the rest of it
 
-    def start(self) -> None:
+    def run(self) -> Iterator[int]:
+        """Start its process, and yield that one's handle until it ends or a bot is stuck."""
         import multiprocessing
 
+        settings, state = self.settings, self.state
         forks = multiprocessing.get_start_method() == "fork"
-        kit: Any = self.settings.kit if forks else kit_address(self.settings.kit)
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
-        self.cause.value = b"it ended its process"  # unless the worker says otherwise
-        arguments = self.settings._replace(kit=kit), self.state, self.cause
-        self.process = context.Process(target=work, name=WORKER, args=arguments)
-        with ctrl_c_held():  # the worker inherits that, so Ctrl-C is for this process alone
-            self.process.start()
-
-    def goes_on(self, seconds: float) -> bool:
-        """Look in on it, so many seconds after the last look, and end it if a bot is stuck."""
-        self.stuck = self.stuck + seconds if 0 < self.calls == self.state[CALLS] else 0
-        self.calls, limit = self.state[CALLS], self.settings.flags["timeout"]
-        if self.calls <= len(self.places):
-            limit = max(limit, LOAD_SECONDS)
-        if self.stuck <= limit and self.process.is_alive():
-            return True
-        self.process.kill()
-        self.process.join()
-        self.process.close()
-        self.note = self.cause.value.decode(errors="ignore")
-        if self.stuck > limit:
-            self.note = f"it took over {limit:g} s"
-        elif self.note and len(self.places) == 2:
-            seed, number = self.settings.flags["seed"], int(self.state[GAMES]) + 1
-            self.way = replay_command(self.settings, self.settings.names, seed, number)
-        side = int(self.state[SIDE])
-        self.forfeit = [at for n, at in enumerate(self.places) if self.note and side in (n, -1)]
-        return False
+        kit: Any = settings.kit if forks else kit_address(settings.kit)
+        cause = context.RawArray("c", b"it ended its process".ljust(500, b"\0"))  # or it says why
+        process = context.Process(None, work, WORKER, (settings._replace(kit=kit), state, cause))
+        if sys.platform != "win32":  # the worker inherits this, so Ctrl-C is for us alone
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        process.start()
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        stuck, limit = 0.0, settings.flags["timeout"]
+        while stuck <= limit and process.is_alive():
+            calls, looked = state[CALLS], time.monotonic()
+            yield process.sentinel
+            passed = min(time.monotonic() - looked, 0.1)  # no bot pays for a Ctrl-Z
+            stuck = stuck + passed if 0 < calls == state[CALLS] else 0
+            limit = max(
+                settings.flags["timeout"], LOAD_SECONDS if calls <= len(settings.names) else 0
+            )
+        process.kill()
+        process.join()
+        note = f"it took over {limit:g} s" if stuck > limit else cause.value.decode(errors="ignore")
+        if note and stuck <= limit and len(settings.names) == 2:
+            note += (
+                f". To see it: {replay_command(settings, settings.operands, int(state[GAMES]) + 1)}"
+            )
+        for side, (label, name) in enumerate(zip(settings.names, settings.operands)):
+            if note and state[SIDE] in (side, -1):
+                self.forfeits[label] = printable(note.removeprefix(name).lstrip(",: "))
 
 
 def run_pairings(pairings: Sequence[Pairing], jobs: int, terminal: Terminal) -> None:
     from multiprocessing import active_children, connection
 
-    waiting, running = deque(pairings), list[Pairing]()
+    waiting, running = [each.run() for each in pairings], dict[Iterator[int], int]()
     try:
         while waiting or running:
-            while waiting and len(running) < jobs:
-                running.append(waiting.popleft())
-                running[-1].start()
-            started = time.monotonic()
-            connection.wait([each.process.sentinel for each in running[:60]], 0.02)
-            seconds = min(time.monotonic() - started, 0.1)  # no bot pays for a Ctrl-Z
-            running = [each for each in running if each.goes_on(seconds)]
+            free = jobs - len(running)
+            runs, waiting = [*running, *waiting[:free]], waiting[free:]
+            running = {run: handle for run in runs if (handle := next(run, None)) is not None}
+            if len(running) == len(runs):
+                connection.wait(list(running.values())[:60], 0.02)  # Windows takes no more
             terminal.show_progress(len(pairings) - len(waiting) - len(running), len(pairings))
     finally:
         for process in active_children():
@@ -1366,10 +1268,8 @@ def find_entries(kit: Kit, words: Sequence[str]) -> dict[str, str]:
 
     names, entries = [], dict[str, str]()
     for word in words:
-        known = tidy(word) in map(tidy, kit.bots) or os.path.isfile(word)
-        if not (found := [word] if known else sorted(filter(os.path.isfile, glob.glob(word)))):
-            raise no_such_bot(kit, word)
-        names += found
+        files = [word] if os.path.isfile(word) else sorted(filter(os.path.isfile, glob.glob(word)))
+        names += files or [find_computer(kit, word).name]
     if len(names) < 2:
         raise BadUsage("a tournament takes two or more bots: built-in names, or .py files")
     for name in names:
@@ -1381,42 +1281,38 @@ def find_entries(kit: Kit, words: Sequence[str]) -> dict[str, str]:
     return entries
 
 
-def show_ranking(labels: Names, pairings: Sequence[Pairing], games: int) -> list[str]:
-    totals: dict[int, Totals] = defaultdict(lambda: defaultdict(float))
-    for pairing in pairings:
-        rest = games - pairing.state[GAMES] if pairing.forfeit else 0
-        for side, place in enumerate(pairing.places if rest or pairing.state[GAMES] else ()):
-            totals[place]["games"] += pairing.state[GAMES] + rest
-            totals[place]["wins"] += pairing.state[WINS + side]
-            totals[place]["wins"] += 0 if place in pairing.forfeit else rest
-    order = sorted(totals, key=lambda place: -totals[place]["wins"] / totals[place]["games"])
-    rows = [[labels[place], *show_share(totals[place])] for place in order]
+def show_ranking(pairings: Sequence[Pairing], games: int) -> list[str]:
+    wins, played = defaultdict[str, float](float), defaultdict[str, float](float)
+    for each in pairings:
+        rest = games - each.state[GAMES] if each.forfeits else 0
+        for side, label in enumerate(each.settings.names):
+            played[label] += each.state[GAMES] + rest
+            wins[label] += each.state[WINS + side] + (0 if label in each.forfeits else rest)
+    order = sorted(filter(played.get, played), key=lambda label: -wins[label] / played[label])
+    rows = [[label, *show_share(wins[label], played[label])] for label in order]
     return align([["bot", "  wins", "95% interval", ""], *rows])
 
 
 def tournament(settings: Settings, terminal: Terminal) -> None:
-    entries, seed = find_entries(settings.kit, settings.operands), first_seed(settings)
-    options, flags = {**settings.options, "players": 2}, {**settings.flags, "seed": seed}
-    try_out(settings.kit, options)
-    settings = settings._replace(options=options, flags=flags, names=(*entries.values(),))
-    labels, games, jobs = list(entries), flags["games"], flags["jobs"] or os.cpu_count() or 1
-    trials = [Pairing(settings, [place], 0) for place in range(len(entries))]
-    pairs = itertools.combinations(range(len(entries)), 2)
-    pairings = [Pairing(settings, places, games) for places in pairs]
+    entries, flags = find_entries(settings.kit, settings.operands), dict(settings.flags)
+    settings = settings._replace(options={**settings.options, "players": 2}, flags=flags)
+    try_out(settings.kit, settings.options)
+    games, jobs = flags["games"], flags["jobs"] or os.cpu_count() or 1
+    trials = {label: Pairing(settings, entries, label) for label in entries}
+    pairings = [Pairing(settings, entries, *pair) for pair in itertools.combinations(entries, 2)]
     try:
-        run_pairings(trials, jobs, terminal)
-        for pairing in pairings:
-            pairing.forfeit = [place for place in pairing.places if trials[place].forfeit]
-        run_pairings([each for each in pairings if not each.forfeit], jobs, terminal)
+        run_pairings(list(trials.values()), jobs, terminal)
+        for each in pairings:
+            for label in each.settings.names:
+                each.forfeits |= trials[label].forfeits
+        run_pairings([each for each in pairings if not each.forfeits], jobs, terminal)
     finally:  # Ctrl-C too
         terminal.clear_row()
-        terminal.say(f"{settings.kit.title}: {counted(games, 'game')} a pair with --seed {seed}")
-        terminal.say("\n".join(show_ranking(labels, pairings, games)))
-        for place, (label, name) in enumerate(entries.items()):
-            if first := next((each for each in trials + pairings if place in each.forfeit), None):
-                cause = printable(first.note.removeprefix(name).lstrip(",: "))
-                way = f". To see it: {first.way}" if first.way else ""
-                terminal.write(f"{label} forfeited: {cause}{way}\n")
+        title = f"{settings.kit.title}: {counted(games, 'game')} a pair with --seed {flags['seed']}"
+        terminal.say("\n".join([title, *show_ranking(pairings, games)]))
+        for label in entries:
+            if notes := [each.forfeits[label] for each in pairings if label in each.forfeits]:
+                terminal.write(f"{label} forfeited: {notes[0]}\n")
 
 
 # ---- Wire: the lines that server and client agree on ---------------------------------------------
@@ -1571,13 +1467,11 @@ class Connection:
         text = re.sub(f"(?m)^(?={re.escape(QUESTION)}|{BYE})", " ", text)
         self.send(text.replace(SEAT_CODE.strip(), "Seat code;"))
 
-    def is_behind(self) -> bool:
-        return self.transport.get_write_buffer_size() > MAX_QUEUED // 8
-
-    def bye(self, reason: str) -> None:
+    def bye(self, reason: str, is_loss: bool = False) -> None:
         """Send the last line. Nothing more is heard from this connection."""
         if self in self.clients:
             self.send(BYE + reason)
+            self.on_lost = self.on_lost if is_loss else ignore
             with contextlib.suppress(OSError):
                 self.transport.write_eof()
             self.eof_received()
@@ -1601,15 +1495,15 @@ class Connection:
             self.asked = False
         if any(len(line.removesuffix(b"\r")) > MAX_LINE for line in (*lines, self.inbox)):
             self.inbox = b""
-            self.bye(TOO_LONG)
+            self.bye(TOO_LONG, is_loss=True)
         elif self.unasked > MAX_UNASKED:
-            self.bye(f"Too many lines: the limit is {MAX_UNASKED} a second.")
+            self.bye(f"Too many lines: the limit is {MAX_UNASKED} a second.", is_loss=True)
         for line in lines:
             self.on_line(line.removesuffix(b"\r").decode(errors="replace"))
 
     def pause_writing(self) -> None:
         reason = f"You are not reading: over {MAX_QUEUED // 1024} KB is waiting for you."
-        self.timer.set(0, self.bye, reason)  # not now, in the middle of a table's news
+        self.timer.set(0, self.bye, reason, True)  # not now, in the middle of a table's news
 
     resume_writing = ignore
 
@@ -1640,7 +1534,6 @@ async def take_calls(listener: socket.socket, clients: set[Connection], welcome:
                 await asyncio.sleep(0 if isinstance(error, ConnectionError) else 0.25)
     finally:
         for connection in list(clients):
-            connection.on_lost = ignore
             connection.bye("The server is shutting down.")
         await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
 
@@ -1661,23 +1554,21 @@ HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 
 
 @contextlib.contextmanager
-def open_log() -> Iterator[Watcher]:
+def open_log() -> Iterator[Callable[..., None]]:
     """Write in a thread, and drop lines that nobody reads: that must never hold up the tables."""
     import queue
     import threading
 
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
 
-    def log(text: str) -> None:
+    def log(*words: str) -> None:
         if lines.qsize() < 10_000:
-            lines.put(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n")
+            lines.put(" ".join([time.strftime("%Y-%m-%d %H:%M:%S"), *words]) + "\n")
 
     def write() -> None:
-        with (
-            contextlib.suppress(OSError),
-            open(os.dup(1), "w", 1, errors="backslashreplace") as out,
-        ):
-            out.writelines(iter(lines.get, ""))
+        with contextlib.suppress(OSError):
+            while line := lines.get():
+                os.write(sys.stdout.fileno(), line.encode(sys.stdout.encoding, "backslashreplace"))
 
     writer = threading.Thread(target=write, daemon=True)
     writer.start()
@@ -1693,8 +1584,7 @@ class Guest:
     """A person who has joined. They outlast any one connection."""
 
     def __init__(self, room: Room, name: str) -> None:
-        self.room = room
-        self.name = name
+        self.server, self.room, self.name = room.server, room, name
         self.code = SYSTEM_RANDOM.randbytes(8).hex()
         self.table: Table | None = None  # None while they wait
         self.seat = -1
@@ -1717,36 +1607,29 @@ class Guest:
     def chatter(self, text: str) -> None:
         """Tell the others. One who is behind in reading misses it, and is not cut off for it."""
         for other in self.room.company(self.table):
-            if other is not self and other.connection and not other.connection.is_behind():
+            backlog = other.connection.transport.get_write_buffer_size() if other.connection else 0
+            if other is not self and backlog < MAX_QUEUED // 8:
                 other.tell(text)
 
     def announce(self, news: str) -> None:
         self.chatter(f"{self.name} {news}")
-        self.room.server.log(f"{self.table.label if self.table else 'waiting'}: {self.name} {news}")
-
-    def guard(self, action: Callable[..., None], *arguments: object) -> None:
-        with self.table.guard() if self.table else contextlib.nullcontext():
-            action(*arguments)
+        (self.table or self.server).log(self.name, news)
 
     def attach(self, connection: Connection) -> None:
-        self.hang_up("Your seat was taken over from another connection.")
+        if self.connection:
+            self.connection.bye("Your seat was taken over from another connection.")
         self.connection, self.overdue = connection, False
         self.hold.cancel()
         connection.timer.cancel()
-        connection.on_line = partial(self.guard, self.hear)
-        connection.on_lost = self.drop
-
-    def hang_up(self, reason: str) -> None:
-        if self.connection:
-            self.connection.on_lost = ignore
-            self.connection.bye(reason)
+        connection.on_line, connection.on_lost = self.hear, self.drop
 
     def rejoin(self, connection: Connection) -> None:
         self.attach(connection)
         self.come_back()
         if self.table:
             self.table.carry_on()
-            self.tell(self.show_status())
+            with self.table.guard():
+                self.tell(self.show_status())
             self.prompt()
         else:
             self.room.waiting.setdefault(self)
@@ -1776,9 +1659,10 @@ class Guest:
             self.leave()
 
     def forget(self, reason: str) -> None:
-        self.hang_up(reason)
+        if self.connection:
+            self.connection.bye(reason)
         self.hold.cancel()
-        del self.room.server.guests[self.code]
+        del self.server.guests[self.code]
 
     def leave(self) -> None:
         self.forget(THANKS)
@@ -1799,11 +1683,15 @@ class Guest:
             self.tell((self.table or self.room.watched() or self.room).show_wait())
 
     def commands(self) -> dict[str, Callable[[], str]]:
-        usual = {"rules": lambda: self.room.server.settings.kit.rules, "status": self.show_status}
+        usual = {"rules": lambda: self.server.settings.kit.rules, "status": self.show_status}
         waiting = {} if self.table else {"start": partial(self.room.gather, at_once=True)}
         return {**usual, "who": self.show_company, "say TEXT": str, **waiting}
 
     def hear(self, line: str) -> None:
+        with self.table.guard() if self.table else contextlib.nullcontext():
+            self.obey(line)
+
+    def obey(self, line: str) -> None:
         was_away, commands, (word, rest) = self.is_away, self.commands(), first_word(line)
         if was_away:
             self.come_back()
@@ -1816,7 +1704,7 @@ class Guest:
                 self.delay = PACE.read(rest)
                 return
             question = self.question or Question("", self.out_of_turn)
-            answer = respond(self.room.server.settings.kit, question, line, commands)
+            answer = respond(self.server.settings.kit, question, line, commands)
             if isinstance(answer, Question):
                 self.question = answer
                 self.prompt()
@@ -1847,12 +1735,11 @@ class Guest:
         return ""
 
     def show_status(self) -> str:
-        return self.table.match.show_status(self.seat) if self.table else self.show_company()
+        return self.table.match.show_view(self.seat) if self.table else self.show_company()
 
     def show_name(self) -> str:
-        return self.name + (
-            " (dropped)" if not self.connection else " (away)" if self.is_away else ""
-        )
+        state = " (dropped)" if not self.connection else " (away)" if self.is_away else ""
+        return self.name + state
 
     def show_company(self) -> str:
         table, company = self.table or self.room.watched(), self.room.company(self.table)
@@ -1868,9 +1755,8 @@ class Table:
     """Plays one match after another. `play` is the story, and yields each wait in seconds."""
 
     def __init__(self, room: Room, guests: list[Guest]) -> None:
-        self.room = room
-        self.server = room.server
-        self.label = f"table {next(self.server.table_numbers)}"
+        self.server, self.room = room.server, room
+        self.log = partial(self.server.log, f"table {next(self.server.table_numbers)}:")
         self.guests: list[Guest] = []
         self.wins: Counter[str] = Counter()
         self.story = self.play(guests)
@@ -1888,9 +1774,7 @@ class Table:
         except Exception:
             import traceback
 
-            self.server.log(
-                f"{self.label}: closed by an error\n{traceback.format_exc(limit=-3)[-2000:]}"
-            )
+            self.log(f"closed by an error\n{traceback.format_exc(limit=-3)[-2000:]}")
             self.close("Sorry, the game at this table failed. Please join again.")
 
     def wait(self, seconds: float) -> None:
@@ -1919,13 +1803,13 @@ class Table:
             result = show_winners(match.game.winners, match.names)
             self.tell(f"{result}\n{match.tally(self.wins)}")
             names = [match.names[seat] for seat in match.game.winners] or ["nobody"]
-            self.server.log(f"{self.label}: won by {listing(names, 'and')}.")
+            self.log(f"won by {listing(names, 'and')}.")
             here = [guest for guest in self.guests if guest.connection or not guest.is_away]
             for guest in (yield from self.ask(here, AGAIN)):
                 guest.timeouts = AWAY_AFTER
                 if guest.connection:
                     way_back = f"For five minutes, --rejoin {guest.code} gets your seat back."
-                    guest.connection.bye(f"{THANKS} The time to answer ran out. {way_back}")
+                    guest.connection.bye(f"{THANKS} The time to answer ran out. {way_back}", True)
             yield 0
             for guest in [guest for guest in self.guests if guest.overdue]:
                 guest.leave()
@@ -1937,21 +1821,22 @@ class Table:
             guest.table, guest.name = self, unique_name(guest.name, [g.name for g in self.guests])
             self.guests.append(guest)
         self.guests.sort(key=lambda guest: guest.seat == 0)  # the last to open goes to the back
-        self.match = Match(self.server.settings, self.server.next_seed())
+        self.match = Match(self.server.settings, next(self.server.seeds))
         self.weigh(self.server.match_bytes)
         for seat, guest in enumerate(self.guests):
             guest.seat, self.match.names[seat] = seat, guest.name
         for seat in range(len(self.guests), self.room.people):
             self.seat_computer(seat)
-        self.tell(f"{BEGINS}{listing(self.match.names, 'and')}.")
-        self.show_deals()
+        self.publish(f"{BEGINS}{listing(self.match.names, 'and')}.")
         return self.match
 
     def seat_computer(self, seat: int) -> None:
         self.match.names[seat] = cpu_name(seat)
         self.match.players[seat] = self.server.stand_in.sit(stream(self.match.seed, seat))
 
-    def show_deals(self) -> None:
+    def publish(self, news: str) -> None:
+        """Tell everyone what happened, and then each guest what is theirs alone."""
+        self.tell(news)
         for guest in self.guests:
             guest.tell(self.match.kit.show_deal(self.match.game.view(guest.seat)))
 
@@ -1967,22 +1852,19 @@ class Table:
         if guest not in self.guests:
             return
         if not guest.is_away:
-            guest.tell(f"{turn_heading(guest.name)}\n{match.kit.show_view(view, match.names)}")
+            guest.tell(match.show_view(seat, f"Your turn, {guest.name}"))
             if not (yield from self.ask([guest], match.question(view))):
                 return
             guest.timeouts += 1
             self.tell(f"{guest.name} ran out of time.")
             if guest.is_away:
                 guest.announce("is away, and their turns are now played at once.")
-                guest.tell(
-                    "You are away, and your turns are played at once. Press Enter to come back."
-                )
+                guest.tell("You are away: your turns are played at once until you press Enter.")
         self.move(match.kit.fallback(view))
 
     def move(self, move: str) -> None:
-        self.tell(self.match.kit.show_event(self.match.game.apply(move), self.match.names))
+        self.publish(self.match.kit.show_event(self.match.game.apply(move), self.match.names))
         self.weigh(self.bytes + MOVE_BYTES)
-        self.show_deals()
 
     def ask(self, guests: list[Guest], question: Question) -> Generator[float, None, list[Guest]]:
         """Wait until these guests have answered or their time is up, and return the silent ones."""
@@ -2061,7 +1943,7 @@ class Table:
         self.tell("The table has closed.")
         self.room.tables.remove(self)
         self.room.gather()
-        self.server.log(f"{self.label}: closed.")
+        self.log("closed.")
 
 
 class Room:
@@ -2083,10 +1965,8 @@ class Room:
     def company(self, table: Table | None) -> list[Guest]:
         """Return those who hear what happens at a table or, given None, in the queue."""
         table = table or self.watched()
-        return [
-            *(table.guests if table else ()),
-            *(self.waiting if table is self.watched() else ()),
-        ]
+        watchers = self.waiting if table is self.watched() else {}
+        return [*(table.guests if table else ()), *watchers]
 
     def gather(self, at_once: bool = False) -> str:
         """Open a table if enough are here, or else tell them how things stand."""
@@ -2118,7 +1998,7 @@ class Room:
 class Server:
     """Reads each connection's first line, and sends it to a room or back to its seat."""
 
-    def __init__(self, settings: Settings, log: Watcher) -> None:
+    def __init__(self, settings: Settings, log: Callable[..., None]) -> None:
         import tracemalloc
         import weakref
 
@@ -2136,15 +2016,11 @@ class Server:
         self.rooms = weakref.WeakValueDictionary[str, Room]()  # each lasts as long as its guests
         self.held = 0  # bytes, by all the tables
         self.table_numbers = itertools.count(1)
-        self.match_numbers = itertools.count()
+        seed = settings.flags["seed"]  # None stands for the system's randomness
+        self.seeds = (None if seed is None else f"{seed}/{number}" for number in itertools.count())
 
     def is_full(self) -> bool:
         return self.held + GUEST_BYTES * len(self.guests) >= MAX_HELD
-
-    def next_seed(self) -> str | None:
-        """Return None, which stands for the system's randomness, unless --seed was given."""
-        seed = self.settings.flags["seed"]
-        return None if seed is None else f"{seed}/{next(self.match_numbers)}"
 
     def welcome(self, connection: Connection) -> None:
         def explain_joining() -> None:  # `connect` has long since spoken, so this is a person
@@ -2163,7 +2039,7 @@ class Server:
         kit, (word, rest) = self.settings.kit, first_word(line)
         if word == "rejoin":
             if guest := self.guests.get(tidy(rest)):
-                guest.guard(guest.rejoin, connection)
+                guest.rejoin(connection)
             else:
                 connection.bye(NO_SEAT)
         elif tidy(line) in QUIT_WORDS:
@@ -2210,9 +2086,7 @@ def serve(settings: Settings, terminal: Terminal) -> None:
         way = connect_command(socket.gethostname() if host in ("0.0.0.0", "::") else host, port)
         terminal.write(f"Listening on {show_address(host, port)}\nFriends run: {way}\n")
         if host.startswith("127.") or host == "::1":
-            terminal.say(
-                "Only this computer can connect. To let your network in, add --host 0.0.0.0"
-            )
+            terminal.say("Only this computer can connect. For your network, add --host 0.0.0.0")
         log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
         asyncio.run(take_calls(listener, server.clients, server.welcome))
 
@@ -2306,13 +2180,14 @@ class Client:
             return
         if kind == "begins":
             self.has_seat = True
-            self.terminal.mark_read()
+            self.terminal.unread.clear()
         if kind == "code" and not self.code:
             self.code = line.partition(SEAT_CODE)[2].strip()
-        if kind == "waiting":
-            self.bell_from = 0
-        if kind == "warning" or (kind in ("move", "again") and time.monotonic() > self.bell_from):
-            self.terminal.write("\a" if self.terminal.visible else "")
+        now, is_question = time.monotonic(), kind in ("move", "again")
+        if self.terminal.visible and (kind == "warning" or (is_question and now > self.bell_from)):
+            self.terminal.write("\a")
+        if is_question or kind == "waiting":
+            self.bell_from = now + BELL_SECONDS if is_question else 0
         if kind == "confirm" and not self.terminal.interactive:
             self.send("yes")
         else:
@@ -2327,16 +2202,14 @@ class Client:
         terminal, kind = self.terminal, line_kind(line)
         is_question = kind in ("move", "confirm", "again")
         with self.drawing:
-            if terminal.edits and self.typist.ident:
+            if terminal.edits:
                 self.prompt_drawn.wait(0.1)  # not for ever: libedit never calls its hook
                 self.prompt_drawn.set()
-            if terminal.edits:
                 terminal.clear_row()
-                if terminal.unread and line_kind(terminal.unread[-1]) == "waiting":
-                    terminal.take_back()  # it is out of date
-            terminal.say(line)
-            if is_question:
-                terminal.pose(line, kind)
+                was_waiting = terminal.unread and line_kind(terminal.unread[-1]) == "waiting"
+                if was_waiting and SAYS not in line:  # then that line is out of date
+                    terminal.write(ERASE_ROW_ABOVE * len(terminal.render(terminal.unread.pop())))
+            terminal.say(line, kind)
             if terminal.edits or (is_question and terminal.interactive):
                 terminal.show_prompt()
         if is_question:
@@ -2344,7 +2217,7 @@ class Client:
             self.asked.set()
 
     def send(self, line: str) -> None:
-        if self.asked.is_set():
+        if self.bell_from:  # talk does not end a wait for another person
             self.bell_from = time.monotonic() + BELL_SECONDS
         self.asked.clear()
         with contextlib.suppress(OSError):  # after a reconnection the question comes again
@@ -2364,7 +2237,7 @@ class Client:
             terminal.readline.set_pre_input_hook(self.prompt_drawn.set)
         # \001 and \002 tell readline that what is between them takes up no room.
         line = terminal.read(f"\001{CLEAR_ROW}\002> " if terminal.edits else "")
-        terminal.mark_read()
+        terminal.unread.clear()
         return line
 
     def type_lines(self) -> None:
@@ -2561,6 +2434,10 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
     taken = {option.name for option in mode.options if option in kit.options}
     typed = {name: value for name, value in given.items() if name not in taken}
     flags = {each.name: each.default for each in mode.options if each not in kit.options} | typed
+    if flags.get("seed", 0) is None and flags.get("show"):
+        raise BadUsage("--show needs the --seed of the simulation")
+    if flags.get("seed", 0) is None and "cpus" not in flags:  # a server deals with no seed at all
+        flags["seed"] = SYSTEM_RANDOM.randrange(SEEDS)
     settings = Settings(kit, MappingProxyType(options), MappingProxyType(flags), tuple(operands))
     if "cpu" not in flags:  # the mode has no table
         return settings

@@ -1357,8 +1357,8 @@ class Simulation(Processes):
         self.assertRegex(out, r"(?s)calls.py +100.0% .*\+1.000\n.*folds.py +0.0% .*-1.000\n")
 
     def test_the_interval(self):
-        self.assertEqual([round(end, 3) for end in cards.interval(50, 100)], [0.404, 0.596])
-        self.assertEqual([round(end, 3) for end in cards.interval(0, 10)], [0, 0.278])
+        self.assertEqual(cards.show_share(50, 100)[:2], [" 50.0%", "40.4% to 59.6%"])
+        self.assertEqual(cards.show_share(0, 10)[:2], ["  0.0%", "0.0% to 27.8%"])
 
     @posix_only
     def test_ctrl_c_prints_what_there_is(self):
@@ -2602,10 +2602,13 @@ socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[
             self.assertEqual((self.server.wait(), self.server.stderr.read()), (status, b""))
 
     def test_without_a_seed_the_system_deals(self):
-        self.assertIsInstance(cards.stream(None, "deal"), random.SystemRandom)
-        self.assertIsNone(
-            cards.Server.next_seed(mock.Mock(settings=mock.Mock(flags={"seed": None})))
+        setup = "show_deal=lambda view: '', show_view=lambda *_: str(type(rngs[-1]))"
+        self.serve(
+            patched(f"""kit, rngs = golden_flower.KIT, []
+deal = lambda rng, **options: rngs.append(rng) or kit.game(rng, **options)
+golden_flower.KIT = kit._replace(game=deal, {setup})""")
         )
+        self.assertIn("SystemRandom", self.pair()[0].heard)
 
 
 class Connect(Online):

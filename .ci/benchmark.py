@@ -55,13 +55,14 @@ def report(what: str, value: float, least: float | None = None, most: float | No
 def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> Any:
     """Play as `simulate --seed 1` does, and return the first bot's wins, gain and rounds."""
     computers = tuple(cards.Computer("", bot) for bot in bots)
+    names = tuple(map(str, range(len(bots))))
     settings = cards.Settings(
-        kit, {"players": len(bots), **options}, {}, (), ("",) * len(bots), computers
+        kit, {"players": len(bots), **options}, {"seed": 1}, (), names, computers
     )
-    totals = [collections.defaultdict(float) for _ in bots]
-    for _ in range(games):
-        cards.play_next(settings, 1, totals)
-    return types.SimpleNamespace(**totals[0])
+    totals = cards.new_totals()
+    for match in itertools.islice(cards.matches(settings), games):
+        cards.play_out(match, totals)
+    return types.SimpleNamespace(**totals["0"])
 
 
 def perfect_recall(rng: random.Random, view: memory.View) -> str:
