@@ -13,7 +13,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Sequence
-from math import floor
+from math import floor, hypot, prod, sqrt
 from typing import NamedTuple
 
 import cards
@@ -95,7 +95,15 @@ MAX_PLAYERS = 17  # 51 of the 52 cards
 MAX_STAKE = 8  # in antes
 MAX_TURNS = 5
 
-Contest = tuple[tuple[int, Hand], ...]  # the seats and hands in one compare or showdown
+Contest = tuple[tuple[int, tuple[Card, ...]], ...]  # the seats and hands in one compare or showdown
+
+
+class Past(NamedTuple):
+    """What the whole table saw of a finished hand."""
+
+    history: tuple[tuple[int, str], ...]
+    shown: Contest  # the seat and hand of each player in any compare or showdown
+    shares: tuple[tuple[int, int], ...]  # seat and chips taken
 
 
 class View(NamedTuple):
@@ -113,13 +121,14 @@ class View(NamedTuple):
     hand_number: int
     hands: int
     start_chips: int
+    past: tuple[Past, ...]  # the finished hands
 
 
 class Result(NamedTuple):
     """How a hand ended."""
 
     contests: tuple[Contest, ...]
-    shares: Sequence[tuple[int, int]]  # each winner's seat, and the chips that they took
+    shares: tuple[tuple[int, int], ...]
     chips: tuple[int, ...]
     start_chips: int
     next_hand: int | None
@@ -159,6 +168,7 @@ class GoldenFlower:
         self._chips = [chips] * players
         self._hand_number = 0
         self._opener = -1
+        self._past: tuple[Past, ...] = ()
         self._moves: tuple[str, ...] = ()
         self.turn: int | None = None
         self.winners: tuple[int, ...] = ()
@@ -188,6 +198,7 @@ class GoldenFlower:
         self._prices = [1] * len(chips)  # of a call, in stakes; a blind player's look doubles it
         self._history: tuple[tuple[int, str], ...] = ()
         self._contests: tuple[Contest, ...] = ()
+        self._shown: Contest = ()
         self._give_turn(self._opener)
 
     def view(self, seat: int) -> View:
@@ -206,6 +217,7 @@ class GoldenFlower:
             self._hand_number,
             self._last_hand,
             self._start_chips,
+            self._past,
         )
 
     def apply(self, move: str) -> Event:
@@ -289,15 +301,14 @@ class GoldenFlower:
         """Return the seats with the best hand, and keep the hands to show when the hand ends."""
         hands = [self._hands[seat] for seat in seats]
         self._contests += (tuple(zip(seats, hands)),)
+        self._shown = tuple(dict(self._shown + self._contests[-1]).items())
         return tuple([seats[index] for index in showdown(hands)])
 
-    def _end_hand(self, takers: Sequence[int]) -> Result:
-        share, odd_chips = divmod(self._pot, len(takers))
-        shares = []
-        for place, seat in enumerate(takers):
-            won = share + 1 if place < odd_chips else share
-            shares.append((seat, won))
+    def _end_hand(self, takers: tuple[int, ...]) -> Result:
+        shares = split(self._pot, takers)
+        for seat, won in shares:
             self._chips[seat] += won
+        self._past += (Past(self._history, self._shown, shares),)
         chips = tuple(self._chips)
         over = self._hand_number == self._last_hand or chips.count(0) == len(chips) - 1
         next_hand = None if over else self._hand_number + 1
@@ -308,6 +319,13 @@ class GoldenFlower:
         else:
             self._deal()
         return result
+
+
+@functools.lru_cache(maxsize=1024)
+def split(pot: int, takers: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
+    """Give each taker's seat and share. Odd chips go one each to the first."""
+    share, odd = divmod(pot, len(takers))
+    return tuple((seat, share + 1 if place < odd else share) for place, seat in enumerate(takers))
 
 
 def cost(move: str, price: int, chips: int) -> int:
@@ -384,65 +402,183 @@ def give_up(view: View) -> str:
     return "surrender" if view.chips[view.seat] else "all-in"
 
 
-# The expert's numbers came from a search that made the best possible reply to it, two-handed,
-# win as little as it could. `.ci/benchmark.py strength` computes that reply.
-TELLS = {"call": 1.0, "raise": 1.7}  # how many more hands a bet makes a rival's as good as
-CAUTION = 0.72  # of a compare's pot odds, the chance that a hand needs to stay in
-OPENING_CAUTION = 1.14  # the same, before there is anyone to compare with
-STRONG = 0.74  # above this chance a hand wants a bigger pot, not a compare
-BLUFFS = (0.52, 0.2, 0.36)  # how often a weak hand bets: to open, at its first reply, later
-SLOW_PLAY = 0.15  # how often a hand that would raise only calls
+# The expert's numbers came from a search for the most two-handed matches won against simple rivals,
+# while the best possible reply gains little. `.ci/benchmark.py strength` measures both.
+MEMORY = 40  # it learns habits from this many recent hands, divided by the number of players
+PATIENCE = 6  # after this many hands, what a rival did counts as much as what is usual
+USUAL_FOLDS = 0.5  # the share of hands that a stranger is expected to surrender
+RUBBISH = 0.5  # a hand below this percentile was not worth a bet
+TELLS = {"call": 0.5, "raise": 0.93}  # how many more hands a bet makes a rival's as good as
+SWING = 10  # in antes: a lead of SWING * sqrt(hands left) wins about 85% of matches
+BIG_WIN = 30  # in antes, the most that it hopes to win in one hand
+BIG_POT = 10  # in calls, what each side adds to a pot that is fought over
+FIGHTER = 3.3  # a rival who fights for such a pot is as hard to beat as this many who just stay in
+DOUBT = 0.02  # estimates are rough, so no bet needs a chance nearer than this to 0 or 1
+GAMBLE = 0.4  # an opener raises only if a bigger pot needs less than this chance
+SLOW_PLAY = 0.05  # how often a hand that would raise only calls
+BLUFFS = (0.08, 0.19, 0.35)  # how often a weak hand bets: to open, at its first reply, later
+DARING = 4  # bluffs grow as this power of how much the rivals' folds and the score favour them
 
 
-def read_rivals(view: View) -> dict[int, float]:
-    """Guess each rival's hand as the best of so many random ones; the more bets, the more hands."""
-    draws = dict.fromkeys(view.playing, 1.0)
-    seeing = (
-        set(view.playing) - set(view.blind) - {by for by, move in view.history if move == "look"}
-    )
-    for by, move in view.history:
-        if move == "look":
-            seeing.add(by)
-        elif by in seeing and by in draws:  # a blind bet tells nothing
-            draws[by] += TELLS.get(move, 1)
-    del draws[view.seat]
-    return draws
+class Rival(NamedTuple):
+    bets: list[str]  # in this hand
+    trust: float  # how much those tell: 1 from a stranger, 0 from one who bets on anything
+    folds: float  # the share of hands that they surrender
+    draws: float  # their hand is guessed to be the best of this many random ones
 
 
-def expert_odds(view: View) -> dict[str, float]:
-    """Return how often the expert makes each move. Mixing them is what keeps it unreadable."""
-    rivals = read_rivals(view)
+class Figures(NamedTuple):
+    rivals: dict[int, Rival]
+    rank: float  # the share of all hands that ours beats
+    chance: float  # that it beats every rival
+    risk: int  # the chips that it costs to stay in
+    prize: int  # the chips that staying in may win
+    needed: float  # the chance at which staying in wins as many matches as surrendering
+    needed_to_raise: float  # the same, for a big pot against this one
+
+
+def sighted(moves: list[str], view: View) -> list[str]:
+    """Keep the moves that a player made after seeing their cards: a blind bet tells nothing."""
+    if "look" in moves:
+        return moves[moves.index("look") + 1 :]
+    dealt_face_down = view.blind or view.price > view.stake
+    return [] if dealt_face_down else moves
+
+
+def size_up(view: View, seat: int) -> Rival:
+    """Read a rival's bets. Raising at once, or betting on rubbish, makes them mean less."""
+    hands, folds, wild = PATIENCE, PATIENCE * USUAL_FOLDS, 0
+    for past in view.past[-MEMORY // len(view.chips) :]:
+        if moves := [move for by, move in past.history if by == seat]:
+            hands += 1
+            folds += moves.count("surrender")
+        if (seen := sighted(moves, view)) and seen[0] in TELLS:
+            shown = dict(past.shown).get(seat)
+            if seen[0] == "raise":
+                wild += 1
+            if shown and percentiles()[strength(shown)] < RUBBISH:
+                wild += 1
+    bets = sighted([move for by, move in view.history if by == seat], view)
+    trust = max(1 - wild / hands, 0)
+    return Rival(bets, trust, folds / hands, 1 + trust * sum(TELLS.get(bet, 0) for bet in bets))
+
+
+def cannot_be_caught(view: View) -> bool:
+    """Whether surrendering from now on wins, even if the rivals lose their chips to one of them."""
+    left = view.hands - view.hand_number
+    most = (left + 1) * (1 + MAX_TURNS * 4 * MAX_STAKE) * view.ante  # nobody can bet more
+    others = without(tuple(range(len(view.chips))), view.seat)
+    stakes = {seat: min(view.chips[seat], most) for seat in others if left or seat in view.playing}
+    loose = view.pot + left * view.ante + sum(stakes.values())
+    best = [view.chips[seat] + (loose - stakes[seat] if seat in stakes else 0) for seat in others]
+    return view.chips[view.seat] - left * view.ante > max(best)
+
+
+def winning_line(view: View) -> float:
+    """Whoever ends this hand with more chips than this can surrender all the rest, and win."""
+    return (sum(view.chips) + view.pot) / 2 + (view.hands - view.hand_number) * view.ante
+
+
+def match_chance(view: View, chips: Sequence[float]) -> float:
+    """Estimate our chance of winning the match, if this hand ends with these chips."""
+    ours, best, left = chips[view.seat], max(chips), view.hands - view.hand_number
+    if best - ours > 2 * left * min(ours, BIG_WIN * view.ante):  # too far behind to catch up
+        return 0
+    if not left:
+        return 1 / chips.count(best)
+    if ours > (line := winning_line(view)):
+        return 1
+    if best > line >= max(view.chips):  # but one who is past it already, and plays on, may slip
+        return 0
+    spread = min(SWING * view.ante * sqrt(left), view.start_chips)
+    leads = [ours - theirs for seat, theirs in enumerate(chips) if theirs and seat != view.seat]
+    return prod((1 + lead / hypot(lead, spread)) / 2 for lead in leads)  # an S-curve for each
+
+
+def prospects(view: View, takers: Sequence[int], ours: float, theirs: float) -> float:
+    """Average `match_chance` over who takes the pot, after we and each rival bet so much more."""
+    chips: list[float] = list(view.chips)
+    for seat in view.playing:
+        chips[seat] -= min(chips[seat], ours if seat == view.seat else theirs)
+    pot = view.pot + sum(view.chips) - sum(chips)
+    endings = ([*chips[:seat], chips[seat] + pot, *chips[seat + 1 :]] for seat in takers)
+    return sum(match_chance(view, ending) for ending in endings) / len(takers)
+
+
+def break_even(gain: float, loss: float) -> float:
+    """Return the chance at which a bet is fair."""
+    fair = 1 - gain / (gain + max(loss, 0)) if gain > 0 else 1
+    return min(max(fair, DOUBT), 1 - DOUBT)
+
+
+def opening(view: View) -> bool:
+    return all(move == "look" for _, move in view.history)
+
+
+def weigh(view: View) -> Figures:
+    """Work out all that the expert decides by. Gains and losses are in matches, not in chips."""
+    us, them = [view.seat], without(view.playing, view.seat)
+    rivals = {seat: size_up(view, seat) for seat in them}
+    rank = percentiles()[strength(view.hand)] if view.hand else 0.5
+    chance = rank ** sum(rival.draws for rival in rivals.values())
+    # To stay in is to pay for a compare. An opener only calls, and expects as much in reply.
+    ours, theirs, fee = view.chips[view.seat], max(view.chips[s] for s in them), 2 * view.price
+    risk = min(view.price if opening(view) else fee, ours)
+    reply = min(view.price, theirs) if opening(view) else 0
+    more = min(BIG_POT * view.price, ours - risk, theirs - reply)
+    fold = min(prospects(view, them, 0, paid) for paid in (0, fee))  # the rivals may bet on, or not
+    lose, lose_big = (prospects(view, them, risk + n, fee) for n in (0, more))
+    win, win_big = (prospects(view, us, risk + n, (reply + n) / len(them)) for n in (0, more))
+    needed = break_even(win - fold, fold - lose) if fold else 0  # 0: there is nothing to lose
+    needed_to_raise = break_even(win_big - win, lose - lose_big) if lose else 0
+    return Figures(rivals, rank, chance, risk, view.pot + reply, needed, needed_to_raise)
+
+
+def bluff_odds(view: View, figures: Figures) -> float:
+    """Bluff more if the rivals fold or the score favours a risk, and less with many to scare."""
+    turns = sum(by == view.seat and move != "look" for by, move in view.history)
+    short = any(view.chips[seat] < 4 * view.stake for seat in figures.rivals)
+    if short or turns == MAX_TURNS - 1 or view.chips[view.seat] + view.pot > winning_line(view):
+        return 0  # a showdown is too near, or giving up would cost them the match
+    usual = BLUFFS[0 if opening(view) else 2 if turns else 1] / len(figures.rivals) ** 2
+    folds = min(rival.folds for rival in figures.rivals.values()) / USUAL_FOLDS
+    score = (1 - figures.needed) * (1 + figures.risk / figures.prize)  # 1 if only chips count
+    return min(usual * (folds * score) ** DARING, 1)
+
+
+def expert_odds(view: View, figures: Figures) -> tuple[dict[str, float], str]:
+    """Return how often to make each move, and a key of REASONS. Mixing keeps it unreadable."""
+    if cannot_be_caught(view):
+        return {"surrender": 1}, "safe"
     if not view.hand:
         # Blind bets are half price, which pays only against one rival who has shown nothing.
-        cheap = view.stake == view.ante and list(rivals.values()) == [1]
-        return {first_on_offer(view, "call", "look") if cheap else "look": 1}
-
-    chance = percentiles()[strength(view.hand)] ** sum(rivals.values())  # of beating them all
+        quiet = [rival.bets for rival in figures.rivals.values()] == [[]]
+        cheap = quiet and view.stake == view.ante and 0 < figures.needed < figures.chance
+        return ({"call": 1}, "blind") if cheap and "call" in view.moves else ({"look": 1}, "look")
+    weak = figures.chance < figures.needed
     if "all-in" in view.moves:
-        chips = view.chips[view.seat]
         stay = first_on_offer(view, "call", "all-in")  # a call first makes the others pay too
-        return {stay if chance * (view.pot + chips) >= chips else "surrender": 1}
+        return ({"surrender": 1}, "weak") if weak else ({stay: 1}, "stay")
+    # An opener's raise scares off the weak hands and pays the strong ones, so it is a gamble.
+    may_raise = "raise" in view.moves and (not opening(view) or figures.needed_to_raise < GAMBLE)
+    raises = 1 - SLOW_PLAY if may_raise else 0
+    if weak:  # a bluff bets just as a strong hand would
+        bets = bluff_odds(view, figures)
+        return {"raise": bets * raises, "call": bets * (1 - raises), "surrender": 1 - bets}, "weak"
+    if (in_a_fight := figures.chance**FIGHTER) >= figures.needed_to_raise:
+        return {"raise": raises, "call": 1 - raises}, "strong" if in_a_fight > 0.5 else "gamble"
+    # A middling hand is called only by better ones, so it ends the betting if it can.
+    if compares := [move for move in view.moves if move.startswith("compare")]:
+        return {min(compares, key=lambda move: figures.rivals[rival_in(move)].draws): 1}, "middling"
+    return {"call": 1}, "stay"
 
-    compares = [move for move in view.moves if move.startswith("compare")]
-    pot_odds = 2 * view.price / (view.pot + 2 * view.price)
-    # An opener never raises: that would scare off the weak hands and pay the strong ones.
-    raises = 1 - SLOW_PLAY if compares and "raise" in view.moves else 0
-    if chance > STRONG:
-        return {"raise": raises, "call": 1 - raises}
-    if chance >= (CAUTION if compares else OPENING_CAUTION) * pot_odds:
-        # A middling hand is called only by better ones, so it ends the betting if it can.
-        return {min(compares, key=lambda move: rivals[rival_in(move)], default="call"): 1}
-    # A bluff bets just as a strong hand would, and is rarer with more rivals to scare.
-    has_bet = any(by == view.seat and move != "look" for by, move in view.history)
-    bluff = BLUFFS[bool(compares) + has_bet] / len(rivals) ** 2
-    if any(view.chips[rival] < 4 * view.stake for rival in rivals):  # too short to be scared
-        bluff = 0
-    return {"raise": bluff * raises, "call": bluff * (1 - raises), "surrender": 1 - bluff}
+
+def draw_move(rng: random.Random, odds: dict[str, float]) -> str:
+    return rng.choices(list(odds), list(odds.values()))[0]
 
 
 def expert(rng: random.Random, view: View) -> str:
-    odds = expert_odds(view)
-    return rng.choices(list(odds), list(odds.values()))[0]
+    return draw_move(rng, expert_odds(view, weigh(view))[0])
 
 
 BOTS = cards.make_bots(random=random_move, steady=steady, expert=expert)
@@ -477,6 +613,7 @@ You may compare with anyone who has had a turn: type compare, then a seat or a n
 The last player in takes the pot. After five turns each there is a showdown, and equal hands \
 share. Most chips after the last hand wins."""
 
+SEAT = "(?:with )?(?:seat )?([0-9]{1,9})"
 WORDS = {word: word for word in ("call", "raise", "compare", "all-in", "surrender", "look")}
 WORDS |= {"bet": "call", "fold": "surrender"}
 
@@ -595,7 +732,7 @@ def show_view(view: View, names: Names) -> str:
 
 
 def read_rival(text: str, names: Names) -> int:
-    if found := re.fullmatch("(?:with )?(?:seat )?([0-9]{1,9})", text):
+    if found := re.fullmatch(SEAT, text):
         if int(found[1]) >= len(names):
             raise IllegalMove(f"There is no seat {found[1]}: the seats are 0 to {len(names) - 1}.")
         return int(found[1])
@@ -687,6 +824,81 @@ def ask(view: View, names: Names) -> Question:
     return Question(show_offers(view), functools.partial(read_move, view, names))
 
 
+LOOSE, TIMID = 0.6, 0.6  # a hint names the habit if trust is below, or folds are above, these
+REASONS = {
+    "safe": "Nobody can catch you if you surrender every hand from here, so risk nothing.",
+    "blind": "A call is half price until you look, and no bet has suggested a strong hand.",
+    "look": "Looking doubles your prices, but here it is worth knowing what you hold.",
+    "weak": "{price}, so give up.",
+    "bluff": "{price} and yours is less, so this is a bluff{habit}.",
+    "stay": "{price}, so stay in.",
+    "middling": "{price}, so pay to compare, but don't let the pot grow.",
+    "strong": "That is strong enough to want a bigger pot, so {bet}.",
+    "gamble": "{score}, a bigger pot can help you more than it can hurt, so {bet}.",
+}
+
+
+def percent(share: float) -> str:
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def show_chance(view: View, figures: Figures, names: Names) -> str:
+    """Say how good the hand is, and what the rivals' bets make of that."""
+    causes = [f"you face {len(figures.rivals)} rivals"] if len(figures.rivals) > 1 else []
+    seat, rival = max(figures.rivals.items(), key=lambda each: (each[1].draws, len(each[1].bets)))
+    bet, deed = ("raise", "raised") if "raise" in rival.bets else ("call", "called")
+    if count := rival.bets.count(bet):
+        times = {1: "", 2: " twice"}.get(count, f" {count} times")
+        habit = " (but often bets on anything)" if rival.trust < LOOSE else ""
+        causes.append(f"{names[seat]} has {deed}{times}{habit}")
+    said = f"Your {pattern(view.hand)} beats {percent(figures.rank)} of hands"
+    if not causes:
+        return f"{said}."
+    return f"{said}; {' and '.join(causes)}, so your chance is {percent(figures.chance)}."
+
+
+def show_score(view: View) -> str:
+    lead = view.chips[view.seat] - max(view.chips[: view.seat] + view.chips[view.seat + 1 :])
+    left = view.hands - view.hand_number
+    gap = f"{cards.counted(abs(lead), 'chip')} {'ahead' if lead > 0 else 'behind'}"
+    when = f"with {cards.counted(left, 'hand')} to come" if left else "in the last hand"
+    return f"As you are {gap if lead else 'level'} {when}"
+
+
+def show_price(view: View, figures: Figures) -> str:
+    """Say what chance it takes to stay in, and name the score if that has moved it."""
+    risk, prize, needed = figures.risk, figures.prize, figures.needed
+    if not risk:
+        return "A showdown costs you nothing"
+    if not needed:
+        return f"{show_score(view)}, giving up would all but lose the match"
+    bet = f"{risk:,} to win {prize:,} needs a chance of {percent(needed)}"
+    by_price = abs(needed - risk / (risk + prize)) < 0.05
+    return f"Risking {bet}" if by_price else f"{show_score(view)}, risking {bet}"
+
+
+def hint(rng: random.Random, view: View, names: Names) -> str:
+    """Give the expert's move as a person would type it, and the figures that chose it."""
+    figures = weigh(view)
+    odds, why = expert_odds(view, figures)
+    move = draw_move(rng, odds)
+    bet = "raise the stake" if move == "raise" else "keep the betting going"
+    seat = min(figures.rivals, key=lambda seat: figures.rivals[seat].folds)
+    because = REASONS["bluff" if why == "weak" and move != "surrender" else why].format(
+        price=show_price(view, figures),
+        score=show_score(view),
+        habit=f": {names[seat]} often gives up" if figures.rivals[seat].folds > TIMID else "",
+        bet=bet if figures.chance >= 0.5 else "bluff and hope",
+    )
+    if move.startswith("compare"):
+        name = names[rival_in(move)]
+        if not re.fullmatch(SEAT, cards.tidy(name)):  # or it would be read as a seat
+            move = "compare" if len(view.playing) == 2 else f"compare {name}"
+    if view.hand:
+        because = f"{show_chance(view, figures, names)} {because}"
+    return f"{move}. {because}"
+
+
 # ---- Command line ------------------------------------------------------------------------------
 
 
@@ -737,6 +949,7 @@ KIT = cards.Kit(
     gain=("antes a hand", antes_won),
     max_moves=2_000_000,
     port=8235,
+    hint=hint,
     stronger={"random": "--cpu steady", "steady": "--cpu expert"},
 )
 

@@ -33,8 +33,8 @@ def total_after(total: int, move: str) -> int:
     return LIMIT if move == "K" else total + ADDS[move]
 
 
-@functools.cache
-def moves_of(ranks: frozenset[str]) -> tuple[str, ...]:
+@functools.lru_cache(maxsize=4096)
+def moves_of(*ranks: str) -> tuple[str, ...]:
     """One move for each rank held, but two for an ace."""
     plain = tuple(rank for rank in cards.RANK_WORDS if rank in ranks and rank != "A")
     return plain + ACE_MOVES if "A" in ranks else plain
@@ -83,7 +83,7 @@ class NinetyNine:
         self._total = 0
         self._direction = 1
         self._history: tuple[tuple[int, str], ...] = ()
-        self._moves = moves_of(frozenset(self._ranks[0]))
+        self._moves = moves_of(*self._ranks[0])
         self.turn: int | None = 0
         self.winners: tuple[int, ...] = ()
 
@@ -99,7 +99,7 @@ class NinetyNine:
         hand, ranks = self._hands[seat], self._ranks[seat]
         place = ranks.index("A" if move in ACE_MOVES else move)
         card = hand[place]
-        hand[place] = drawn = DECK[floor(self._rng.random() * 52)]  # quicker than rng.choice
+        hand[place] = drawn = DECK[floor(self._rng.random() * 52)]  # any of the 52, as in a deal
         ranks[place] = drawn.rank
         self._history += ((seat, move),)
         total = self._total = total_after(self._total, move)
@@ -111,7 +111,7 @@ class NinetyNine:
             self.turn = None
         else:
             self.turn = next_seat(seat, self._direction, self._lives)
-            self._moves = moves_of(frozenset(self._ranks[self.turn]))
+            self._moves = moves_of(*self._ranks[self.turn])
         return Play(seat, move, card, total, self._lives[seat])
 
     def _deal(self, seat: int, size: int) -> None:
@@ -123,7 +123,10 @@ class NinetyNine:
         lives[seat] -= 1
         self._lives = tuple(lives)
         self._total = 0
-        self._deal(seat, len(self._hands[seat]) if lives[seat] else 0)
+        if lives[seat]:
+            self._deal(seat, len(self._hands[seat]))
+        else:
+            self._hands[seat] = []
         if lives.count(0) == len(lives) - 1:
             self.winners = (lives.index(max(lives)),)
 

@@ -11,6 +11,7 @@ import contextlib
 import copy
 import io
 import itertools
+import json
 import os
 import random
 import re
@@ -59,7 +60,7 @@ def ninety_nine_with(*hands, total=0, lives=1):
         game._ranks[seat] = ranks.split()
         game._hands[seat] = [cards.Card(rank, "♠") for rank in ranks.split()]
     game._total = total
-    game._moves = ninety_nine.moves_of(frozenset(game._ranks[0]))
+    game._moves = ninety_nine.moves_of(*game._ranks[0])
     return game
 
 
@@ -251,7 +252,7 @@ class GoldenFlowerBetting(unittest.TestCase):
         )
         game._hands = dict(enumerate(map(parse_hand, (LOW, HIGH, "2H 7D JC"))))
         event = after(game, "surrender", "call", "call").apply("compare 0")
-        self.assertEqual(event.result.shares, [(2, 4), (0, 3)])
+        self.assertEqual(event.result.shares, ((2, 4), (0, 3)))
 
     def test_a_showdown_after_five_turns_each(self):
         game = after(golden_flower_with(LOW, HIGH, MIDDLE), *["call"] * 14)
@@ -305,6 +306,22 @@ class GoldenFlowerBetting(unittest.TestCase):
         self.assertIn("  Bob  9♣ K♠ K♥  Pair  lost to Ann (aces beat kings)\n", text)
         self.assertEqual(len(re.findall(CARD, text)), 6)
         self.assertRegex(text, r"Ann +104 chips +\+4\n.*Cy Lee +99 chips +-1\n.*Bob +97 chips +-3")
+
+    def test_the_past_holds_what_the_table_saw_and_no_more(self):
+        game = golden_flower_with(HIGH, MIDDLE, LOW, "3S 4S 9H", hands_in_match=3)
+        moves = ("call", "compare 0", "surrender", "call", "compare 3")
+        early = after(game, *moves[:-1]).view(2)
+        (past,) = after(game, moves[-1]).view(2).past
+        self.assertEqual(
+            (past.history, past.shares), (tuple(zip((0, 1, 2, 3, 0), moves)), ((0, 10),))
+        )
+        self.assertEqual(
+            sorted(past.shown),
+            [(0, parse_hand(HIGH)), (1, parse_hand(MIDDLE)), (3, parse_hand("3S 4S 9H"))],
+        )
+        view = after(game, *["surrender"] * 3).view(0)
+        self.assertEqual((early.past, view.past[0], view.past[1].shown), ((), past, ()))
+        self.assertEqual(len(json.loads(json.dumps(view))[-1]), 2)
 
     def test_the_reasons_in_a_showdown_with_a_cycle(self):
         contest = tuple(enumerate(map(parse_hand, ("AS AH AD", "2S 3H 5D", LOW))))
@@ -376,7 +393,9 @@ class SmallMemory(unittest.TestCase):
         out = call("memory.py --pairs 11", "rules\n12\n2\nf1\ne5\nzz\n")[1]
         for text in ("22 cards", "all 11 pairs", "from 1 to 11", "from a1 to e5", "dealt to e5"):
             self.assertIn(text, out)
-        self.assertNotRegex(call("memory.py --pairs 2 -n 2", "rules\nzz\n")[1], "c4|joker|27|54")
+        self.assertNotRegex(
+            call("memory.py --pairs 2 -n 2 --seed 1", "rules\nzz\n")[1], "c4|joker|27|54"
+        )
 
 
 class RandomGames(unittest.TestCase):
@@ -558,12 +577,14 @@ class Bots(unittest.TestCase):
             ("expert", "AS 9H 4D", {"compare 0"}),
             ("expert", "2S 4H 7D", {"surrender", "raise", "call"}),  # it bluffs
         ):
-            view = after(golden_flower_with(MIDDLE, hand), "call").view(1)
+            view = after(golden_flower_with(MIDDLE, hand, hands_in_match=99), "call").view(1)
             self.assertEqual(choices(golden_flower.BOTS[name], view, 300), moves, (name, hand))
 
     def test_the_expert_reads_bets_and_takes_a_free_showdown(self):
         expert = golden_flower.BOTS["expert"]
-        raised = after(golden_flower_with(MIDDLE, "AS 9H 4D"), "raise", "raise", "raise")
+        raised = after(
+            golden_flower_with(MIDDLE, "AS 9H 4D", hands_in_match=99), "raise", "raise", "raise"
+        )
         self.assertIn("surrender", choices(expert, raised.view(1)))
         broke = golden_flower_with("2S 4H 7D", HIGH, stacks=(0, 9))
         self.assertEqual(choices(expert, broke.view(0)), {"all-in"})
@@ -576,6 +597,138 @@ class Bots(unittest.TestCase):
         for better, worse in (("steady", "random"), ("expert", "random"), ("expert", "steady")):
             rate = win_rate(golden_flower.KIT, better, worse, games=60, hands=100)
             self.assertGreater(rate, 0.5, (better, worse))
+
+
+class GoldenFlowerExpert(unittest.TestCase):
+    BOMB, RUBBISH = "AS AH AD", "2C 4H 7D"
+
+    def seat_one(self, hand, *moves, chips=(100, 100), left=99, **fields):
+        """Give seat 1's view. `chips` are as they stand after `moves`, and the pot is on top."""
+        others = [MIDDLE] * (len(chips) - 2)
+        game = after(golden_flower_with(MIDDLE, hand, *others), *moves)
+        return game.view(1)._replace(chips=chips, hands=1 + left, **fields)
+
+    def odds(self, view):
+        odds, _ = golden_flower.expert_odds(view, golden_flower.weigh(view))
+        return {move: share for move, share in odds.items() if share}
+
+    def hint(self, view):
+        return golden_flower.hint(random.Random(1), view, NAMES)
+
+    def habit(self, *history, shown=None):
+        """Ten hands in which seat 0 made these moves, and showed this hand."""
+        shown = ((0, tuple(parse_hand(shown))),) if shown else ()
+        return (golden_flower.Past(tuple((0, move) for move in history), shown, ()),) * 10
+
+    def test_a_safe_lead_is_not_risked_even_on_a_bomb(self):
+        # After a call the pot is 3, and each hand to come moves an ante from us to the rival.
+        for chips, left, safe in (
+            ((90, 94), 0, True),
+            ((90, 93), 0, False),  # a tie is not a win
+            ((90, 102), 4, True),
+            ((90, 101), 4, False),
+            ((0, 12), 4, True),
+            ((0, 11), 4, False),
+            ((40, 106, 54), 4, False),  # one rival may win the other's chips
+            ((40, 107, 54), 4, True),
+            ((1000, 1400, 1000), 1, True),  # but only as fast as the limits allow
+            ((1000, 1100, 1000), 1, False),
+        ):
+            view = self.seat_one(self.BOMB, "call", chips=chips, left=left)
+            self.assertEqual("surrender" in self.odds(view), safe, (chips, left))
+            self.assertEqual("Nobody can catch you" in self.hint(view), safe, (chips, left))
+
+    def test_a_rival_who_is_out_of_the_last_hand_keeps_their_chips(self):
+        for chips, safe in (((89, 90, 84), True), ((90, 90, 84), False), ((89, 90, 85), False)):
+            view = self.seat_one(self.BOMB, "surrender", "call", "call", chips=chips, left=0)
+            self.assertEqual("surrender" in self.odds(view), safe, chips)
+
+    def test_it_plays_any_hand_if_giving_up_loses_the_match(self):
+        for chips, left in (((99, 98), 0), ((150, 47), 0), ((101, 96), 3), ((196, 1), 2)):
+            view = self.seat_one(self.RUBBISH, "call", chips=chips, left=left)
+            self.assertNotIn("surrender", self.odds(view), (chips, left))
+            self.assertRegex(self.hint(view), r"As you are \d+ chips? behind .* bluff")
+        self.assertGreater(self.odds(self.seat_one(self.RUBBISH, "call"))["surrender"], 0.5)
+
+    def test_it_counts_on_no_rival_to_lose_a_lead_for_it(self):
+        view = self.seat_one(self.RUBBISH, "call", chips=(91, 90, 1), left=0)
+        self.assertNotIn("surrender", self.odds(view))
+
+    def test_it_waits_for_a_hand_if_the_rival_plays_on_with_a_safe_lead(self):
+        view = self.seat_one(self.RUBBISH, "call", chips=(120, 77), left=7)
+        self.assertIn("surrender", self.odds(view))
+
+    def test_it_bluffs_by_the_score_and_never_when_it_cannot_work(self):
+        def folds(*moves, **fields):
+            return self.odds(self.seat_one(self.RUBBISH, *moves, **fields))["surrender"]
+
+        # Losing two more chips would give the rival a safe lead.
+        self.assertGreater(folds("call", chips=(101, 96), left=5), folds("call") + 0.1)
+        self.assertEqual(folds("call", chips=(93, 104), left=5), 1)  # they would lose the match
+        self.assertEqual(folds(*["call"] * 7, "raise", "raise"), 1)  # the showdown comes next
+
+    def test_it_builds_a_pot_big_enough_to_catch_up(self):
+        behind = self.seat_one("AS 9H 4D", "call", chips=(108, 89), left=0)
+        self.assertEqual(set(self.odds(behind)), {"raise", "call"})
+        self.assertIn("19 chips behind in the last hand", self.hint(behind))
+        self.assertEqual(set(self.odds(self.seat_one("AS 9H 4D", "call"))), {"compare 0"})
+
+    def test_it_doubts_a_rival_who_has_shown_rubbish_or_always_raises(self):
+        for past, stays in (
+            ((), False),
+            (self.habit("call", shown=HIGH), False),
+            (self.habit("call", shown=self.RUBBISH), True),
+            (self.habit("raise"), True),
+            (self.habit("raise") * 9 + self.habit("call") * 2, False),  # it forgets
+        ):
+            view = self.seat_one("AS 9H 4D", "raise", past=past)
+            self.assertEqual("surrender" not in self.odds(view), stays, past[:1])
+            self.assertEqual("Ann has raised (but often bets on" in self.hint(view), stays)
+
+    def test_it_bluffs_a_rival_who_folds_too_much(self):
+        folder, stranger, caller = (
+            self.seat_one(self.RUBBISH, "call", past=past)
+            for past in (self.habit("call", "surrender"), (), self.habit("call"))
+        )
+        self.assertLess(self.odds(folder).get("surrender", 0), 0.1)
+        self.assertAlmostEqual(self.odds(stranger)["surrender"], 0.8, delta=0.1)
+        self.assertGreater(self.odds(caller)["surrender"], 0.95)
+        self.assertRegex(self.hint(folder), r"^raise\. .* a bluff: Ann often gives up\.$")
+
+    def test_a_hint_gives_the_figures(self):
+        self.assertEqual(
+            self.hint(self.seat_one("AS 9H 4D", "call")),
+            "compare. Your Single beats 63% of hands; Ann has called, so your chance is 50%. "
+            "Risking 2 to win 3 needs a chance of 40%, so pay to compare, but don't let the pot "
+            "grow.",
+        )
+        self.assertIn("beats over 99% of", self.hint(self.seat_one(self.BOMB, "call")))
+        self.assertIn("beats under 1% of", self.hint(self.seat_one("2C 3H 5D", "call")))
+
+    def test_a_hint_types_the_experts_move_and_tells_nothing_of_unseen_cards(self):
+        rng = random.Random(1)
+        for players, chips, blind in itertools.product((2, 3, 4), (4, 100), (False, True)):
+            game, names = GoldenFlower(rng, players, chips, blind=blind), NAMES[:players]
+            while game.turn is not None:
+                view, seed = game.view(game.turn), rng.random()
+                move = golden_flower.expert(random.Random(seed), view)
+                typed, why = golden_flower.hint(random.Random(seed), view, names).split(". ", 1)
+                self.assertEqual(golden_flower.read_move(view, names, cards.tidy(typed)), move)
+                self.assertNotRegex(typed, r"\d")
+                self.assertEqual(bool(re.search("%|Your", why)), bool(view.hand), why)
+                game.apply(rng.choice([move, move, rng.choice(view.moves)]))
+
+    def test_the_past_holds_what_the_table_saw(self):
+        game = after(golden_flower_with(HIGH, LOW, hands_in_match=3), "call", "compare 0")
+        shown = ((1, tuple(parse_hand(LOW))), (0, tuple(parse_hand(HIGH))))
+        first = (((0, "call"), (1, "compare 0")), shown, ((0, 5),))
+        second = (((1, "surrender"),), (), ((0, 2),))
+        self.assertEqual(after(game, "surrender").view(0).past, (first, second))
+
+    def test_a_blind_bet_tells_nothing(self):
+        for moves, draws in ((("raise", "look"), False), (("look", "raise", "look"), True)):
+            view = after(golden_flower_with(MIDDLE, LOW, blind=True), *moves).view(1)
+            self.assertEqual(golden_flower.weigh(view).rivals[0].draws > 1, draws, moves)
 
 
 class NinetyNineExpert(unittest.TestCase):
@@ -1059,7 +1212,7 @@ class Commands(Processes):
     def test_the_printed_seed_replays_and_hints_change_nothing(self):
         out = self.output("golden_flower.py", CALL_LINES)
         hinted = self.output(f"golden_flower.py --seed {out.split()[-1]}", "hint\n" + CALL_LINES)
-        self.assertEqual(re.subn(r"The expert's move: .*\n\? .*\n", "", hinted), (out, 1))
+        self.assertEqual(re.subn(r"The expert's move: (.*\n)+?\? .*\n", "", hinted), (out, 1))
 
     def test_files_of_moves_as_other_systems_save_them(self):
         command, typed = WHOLE_GAMES[1]
@@ -1279,6 +1432,11 @@ print(set({words(slow)}) & set(sys.modules))"""
         pauses = [call.args[0] for call in terminal.pause.call_args_list]
         self.assertEqual(pauses[:3], [0.5] * 3)
         self.assertLess(pauses[-1], 0.01)
+
+    def test_a_hint_teaches(self):
+        for script, reason in zip(SCRIPTS, (r"\w+\. [A-Z]", r"\w+\. Your \w+ beats \d+% of hands")):
+            out = self.output(f"{script} --seed 1", "hint\n")
+            self.assertRegex(out, "The expert's move: " + reason)
 
     def test_a_level_is_the_bot_of_that_number(self):
         for level, bot in enumerate(memory.BOTS, 1):

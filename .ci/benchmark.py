@@ -1,6 +1,6 @@
 """Measure the README's figures: python .ci/benchmark.py [strength] [speed] [tournament] [load]
 
-Each part prints every figure beside its target. `strength` can take twenty minutes, and the
+Each part prints every figure beside its target. `strength` can take half an hour, and the
 others a minute or two. `speed` also times OpenSpiel and RLCard if they are installed. `load` uses
 loopback only, and needs Linux.
 """
@@ -81,16 +81,77 @@ def always(*wishes: str) -> cards.Bot:
     return lambda rng: lambda view: golden_flower.first_on_offer(view, *wishes, "call", "all-in")
 
 
-def pairs_only(rng: random.Random) -> cards.Player:
-    good = always("compare")(rng)
-    pair = golden_flower.Pattern.PAIR
-    return lambda view: good(view) if golden_flower.pattern(view.hand) >= pair else "surrender"
+def rank_of(view: golden_flower.View) -> float:
+    return golden_flower.percentiles()[golden_flower.strength(view.hand)]
+
+
+def by_rank(stay: float, call: float, lift: float, bluff: float = 0, fear: float = 0) -> cards.Bot:
+    """Compare from percentile `stay`, call from `call` and raise from `lift`.
+
+    A weaker hand raises with the chance `bluff`. `fear` marks a hand down for each rival's raise.
+    """
+
+    def move(rng: random.Random, view: golden_flower.View) -> str:
+        raises = sum(by != view.seat and move == "raise" for by, move in view.history)
+        rank = rank_of(view) ** (1 + fear * raises)
+        if rank < stay and rng.random() >= bluff:
+            return golden_flower.give_up(view)
+        wish = "compare" if stay <= rank < call else "call" if call <= rank < lift else "raise"
+        return golden_flower.first_on_offer(view, wish, "call", "all-in")
+
+    return partial(partial, move)
+
+
+def in_turn(*wishes: str) -> cards.Bot:
+    """Make these moves in each hand, whatever the cards, and then compare."""
+
+    def move(rng: random.Random, view: golden_flower.View) -> str:
+        turns = sum(by == view.seat for by, _ in view.history)
+        return golden_flower.first_on_offer(view, *wishes[turns:], "compare", "call", "all-in")
+
+    return partial(partial, move)
+
+
+def watching(bot: cards.Bot, behind: str | None = None) -> cards.Bot:
+    """Sit on a safe lead. Make the move `behind` if surrendering would give the rival one."""
+
+    def move(player: cards.Player, view: golden_flower.View) -> str:
+        lead = view.chips[view.seat] - view.chips[1 - view.seat] - view.pot
+        antes = 2 * view.ante * (view.hands - view.hand_number)
+        if lead > antes:
+            return "surrender"
+        if behind and -lead > antes:
+            return golden_flower.first_on_offer(view, behind, "call", "all-in")
+        return player(view)
+
+    return lambda rng: partial(move, bot(rng))
+
+
+def chip_counter(rng: random.Random, view: golden_flower.View) -> str:
+    """The expert of version 1.0, for two players who see their cards. It ignores the score."""
+    tells = [{"call": 1.0, "raise": 1.7}[move] for by, move in view.history if by != view.seat]
+    chance, chips = rank_of(view) ** sum(tells, 1.0), view.chips[view.seat]
+    pot_odds = 2 * view.price / (view.pot + 2 * view.price)
+    raises = 0.85 if tells and "raise" in view.moves else 0
+    if "all-in" in view.moves:
+        stay = golden_flower.first_on_offer(view, "call", "all-in")
+        odds = {stay if chance * (view.pot + chips) >= chips else "surrender": 1.0}
+    elif chance > 0.74:
+        odds = {"raise": raises, "call": 1 - raises}
+    elif chance >= (0.72 if tells else 1.14) * pot_odds:
+        odds = {golden_flower.first_on_offer(view, "compare", "call"): 1}
+    else:
+        short = view.chips[1 - view.seat] < 4 * view.stake
+        bluff = 0 if short else (0.52, 0.2, 0.36)[min(len(view.history), 2)]
+        odds = {"raise": bluff * raises, "call": bluff * (1 - raises), "surrender": 1 - bluff}
+    return rng.choices(list(odds), list(odds.values()))[0]
 
 
 def best_reply() -> float:
     """Return the antes a hand that a perfect opponent wins from the expert, over both seats.
 
     It is exact, card removal included. The opponent knows the expert's odds, but not its cards.
+    It is the first hand of a long match, so that neither the score nor habits play a part.
     """
     hands = list(itertools.combinations(cards.DECK, 3))
     examples = dict(sorted({golden_flower.strength(hand): hand for hand in hands}.items()))
@@ -119,12 +180,12 @@ def best_reply() -> float:
 
     def value(us: int, moves: list[str], reach: list[float]) -> list[float]:
         """Give our winnings by hand. `reach` is how often each level gets the expert here."""
-        game = golden_flower.GoldenFlower(random.Random(0), hands=1)
-        paid = [1, 1]
+        game = golden_flower.GoldenFlower(random.Random(0), hands=1000)
+        paid, event = [1, 1], None
         for move in moves:
             event = game.apply(move)
             paid[event.seat] += event.paid
-        if game.turn is None:
+        if event and event.result:
             runs, start = [], 0
             for weight, run in itertools.groupby(reach):
                 end = start + len(list(run))
@@ -138,7 +199,8 @@ def best_reply() -> float:
         view = game.view(game.turn)
         if game.turn == us:
             return list(map(max, zip(*(value(us, [*moves, move], reach) for move in view.moves))))
-        odds = [golden_flower.expert_odds(view._replace(hand=hand)) for hand in theirs]
+        views = [view._replace(hand=hand) for hand in theirs]
+        odds = [golden_flower.expert_odds(each, golden_flower.weigh(each))[0] for each in views]
         reaches = {m: [r * each.get(m, 0) for r, each in zip(reach, odds)] for m in view.moves}
         branches = [value(us, [*moves, m], after) for m, after in reaches.items() if any(after)]
         return list(map(sum, zip(*branches)))
@@ -208,6 +270,59 @@ def ninety_nine_strength() -> None:
         report(what, 100 * wins / games, least)
 
 
+def golden_flower_strength() -> None:
+    kit, matches = golden_flower.KIT, 10_000
+    expert, steady, old = kit.bots["expert"], kit.bots["steady"], partial(partial, chip_counter)
+    any_simple = 48  # no simple rival may win more than 52%
+    tuned_on = {
+        "raise-and-sit": (watching(always("raise")), 55),
+        "always-raise": (always("raise"), 65),
+        "always-compare": (always("compare"), 60),
+        "steady": (steady, 56),
+        "the 1.0 expert": (old, 57),
+        "always-call": (always("call"), any_simple),
+        "pairs-or-better": (by_rank(0.744, 1, 1), any_simple),
+        "raise-then-compare": (in_turn("raise"), any_simple),
+        "raise-then-compare, sits": (watching(in_turn("raise")), any_simple),
+        "always-compare, sits": (watching(always("compare")), any_simple),
+        "steady, sits": (watching(steady), any_simple),
+        "steady, sits and gambles": (watching(steady, "raise"), any_simple),
+        "the 1.0 expert, sits and gambles": (watching(old, "raise"), any_simple),
+    }
+    held_out = {
+        "random": kit.bots["random"],
+        "call-raise-compare": in_turn("call", "raise"),
+        "raise-twice, sits": watching(in_turn("raise", "raise")),
+        "always-call, sits": watching(always("call")),
+        "folder": by_rank(0.9, 0.9, 0.9),
+        "top-half-raises": by_rank(0.5, 0.5, 0.5),
+        "top-half-raises, sits": watching(by_rank(0.5, 0.5, 0.5)),
+        "trapper": by_rank(0.4, 0.7, 1),
+        "bluffer": by_rank(0.5, 0.8, 0.8, bluff=0.5),
+        "bluffer, sits and gambles": watching(by_rank(0.5, 0.8, 0.8, bluff=0.3), "raise"),
+        "never-folds, sits": watching(by_rank(0, 0.75, 0.75)),
+        "tight, sits and compares": watching(by_rank(0.6, 0.85, 0.85), "compare"),
+        "wary, sits and gambles": watching(by_rank(0.45, 0.8, 0.8, fear=1), "raise"),
+    }
+    rivals = tuned_on | {f"{name} (held out)": (bot, any_simple) for name, bot in held_out.items()}
+    for name, (rival, least) in rivals.items():
+        wins = contest(kit, [expert, rival], matches).wins
+        report(f"Golden Flower, % against {name}", 100 * wins / matches, least)
+    for players, options in (
+        (3, {}),
+        (6, {}),
+        (2, {"blind": True}),
+        (3, {"blind": True}),
+        (2, {"chips": 5}),
+        (2, {"chips": 20}),
+        (3, {"chips": 10}),
+    ):
+        wins = contest(kit, [expert, *[steady] * (players - 1)], matches, **options).wins
+        what = f"Golden Flower, % against {players - 1} steady {options or ''}"
+        report(what, 100 * wins / matches, round(100 / players, 1))
+    report("Golden Flower, antes a hand for the best reply to the expert", best_reply(), most=0.25)
+
+
 def strength() -> None:
     # First, while nothing is cached.
     report(
@@ -232,17 +347,7 @@ def strength() -> None:
         wins = contest(memory.KIT, [bots[name], bots[rival]], games).wins
         report(f"Memory {name}, % against {rival}", 100 * wins / games, least)
 
-    kit = golden_flower.KIT
-    rivals = {name: kit.bots[name] for name in ("random", "steady")}
-    rivals |= {"always-raise": always("raise"), "always-compare": always("compare")}
-    for name, rival in (rivals | {"pairs-or-better": pairs_only}).items():
-        expert = contest(kit, [kit.bots["expert"], rival], 20_000)
-        report(f"Golden Flower expert, antes a hand from {name}", expert.gain / expert.rounds, 0)
-    for players, options in ((6, {}), (17, {}), (2, {"blind": True}), (2, {"chips": 5})):
-        bots = [kit.bots["expert"], *[kit.bots["steady"]] * (players - 1)]
-        expert = contest(kit, bots, 40_000 // players, **options)
-        report(f"  from {players - 1} steady {options or ''}", expert.gain / expert.rounds, 0)
-    report("Golden Flower, antes a hand for the best reply to the expert", best_reply(), most=0.25)
+    golden_flower_strength()
 
 
 # ---- Speed -------------------------------------------------------------------------------------
@@ -343,6 +448,24 @@ def speed() -> None:
         report(
             what, rates["usual"] / rates["big"], most=round(max(growth, 1) * 1.1, 1)
         )  # 10% noise
+
+    for kit, options, longer in (
+        (ninety_nine.KIT, {"players": 100, "hand_size": 50}, {"lives": 10}),
+        (golden_flower.KIT, {"chips": 10**6, "hands": 100}, {"hands": 1000}),
+        (golden_flower.KIT, {"chips": 10**6, "hands": 1000}, {"hands": 10_000}),
+        (memory.KIT, {"pairs": 8}, {"pairs": 27}),
+    ):
+        short, long = (partial(kit.game, **options | more) for more in ({}, longer))
+        ratios = [time_a_move(long) / time_a_move(short) for _ in range(5)]
+        what = f"{kit.title}, time a move in a game ten times as long {longer}"
+        report(what, statistics.median(ratios), most=1.5)
+
+
+def time_a_move(make: Callable[[random.Random], cards.Game]) -> float:
+    rng, moves, start = random.Random(1), 0, time.perf_counter()
+    while (seconds := time.perf_counter() - start) < 0.1:
+        moves += our_game(make, rng)
+    return seconds / moves
 
 
 def view_size(make: Callable[[random.Random], cards.Game]) -> float:
@@ -495,7 +618,31 @@ def steady_load(tables: int, seconds: int = 20, rate: int = 1000) -> float:
     return cost
 
 
+def paused_tables(*options: str) -> None:
+    """Leave big tables paused until newcomers are turned away, under a cap on the memory."""
+    command = [sys.executable, "ninety_nine.py", "serve", "--port", "0", *options]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as server:
+        try:
+            resource.prlimit(server.pid, resource.RLIMIT_AS, (2**30, 2**30))
+            people, tables, line = Crowd(server), -1, b"? "
+            while line.startswith(b"? ") and tables < 100_000:
+                with socket.create_connection(("127.0.0.1", people.port), timeout=10) as sock:
+                    sock.sendall(b"join Player\n")
+                    ends = (
+                        each for each in sock.makefile("rb") if each.startswith((b"? ", b"Bye"))
+                    )
+                    line, tables = next(ends), tables + 1
+            assert b"is full" in line, line
+            report(f"Paused tables of {' '.join(options)}, when full", tables)
+            report("  peak memory under a cap of 1 GB, MB", people.megabytes("VmHWM"), most=450)
+        finally:
+            server.kill()
+
+
 def load() -> None:
+    paused_tables("-n", "100", "-m", "50", "--cpus", "99")
+    paused_tables("-n", "100", "-m", "50", "--cpus", "99", "--seed", "1")
+    paused_tables("--cpus", "3")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 11_000), hard))
     few = steady_load(500)
