@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import errno
 import io
 import itertools
 import os
@@ -1518,11 +1519,19 @@ class Connection:
         on_lost()
 
 
-async def take_calls(listener: socket.socket, clients: set[Connection], welcome: Watcher) -> None:
+async def take_calls(
+    listener: socket.socket, clients: set[Connection], welcome: Watcher, log: Watcher
+) -> None:
     """Serve until cancelled, and then say goodbye to everyone."""
     import asyncio
 
+    def report(_: object, context: dict[str, Any]) -> None:
+        """Windows reports each client that vanishes, and a full stderr would block."""
+        if not isinstance(error := context.get("exception"), OSError):
+            log(f"{context['message']}: {error!r}")
+
     loop = asyncio.get_running_loop()
+    loop.set_exception_handler(report)
     protocol: Any = partial(Connection, clients, welcome)
     try:
         while True:  # not create_server, which logs thousands of errors when descriptors run out
@@ -1530,8 +1539,8 @@ async def take_calls(listener: socket.socket, clients: set[Connection], welcome:
                 sock, _ = await loop.sock_accept(listener)
                 tune(sock)
                 await loop.connect_accepted_socket(protocol, sock)
-            except OSError as error:
-                await asyncio.sleep(0 if isinstance(error, ConnectionError) else 0.25)
+            except OSError as error:  # or it is only that a caller has given up already
+                await asyncio.sleep(0.25 if error.errno in (errno.EMFILE, errno.ENFILE) else 0.002)
     finally:
         for connection in list(clients):
             connection.bye("The server is shutting down.")
@@ -2088,7 +2097,7 @@ def serve(settings: Settings, terminal: Terminal) -> None:
         if host.startswith("127.") or host == "::1":
             terminal.say("Only this computer can connect. For your network, add --host 0.0.0.0")
         log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
-        asyncio.run(take_calls(listener, server.clients, server.welcome))
+        asyncio.run(take_calls(listener, server.clients, server.welcome, log))
 
 
 # ---- Client: `connect` ---------------------------------------------------------------------------
@@ -2493,5 +2502,8 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     except OSError as error:
         # Or else Python would complain once more, as it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        closed = isinstance(error, BrokenPipeError) or (os.name, error.errno) == ("nt", 22)
+        closed = isinstance(error, BrokenPipeError) or (os.name, error.errno) == (
+            "nt",
+            errno.EINVAL,
+        )
         sys.exit(0 if closed else f"Can't go on: {error}")

@@ -89,6 +89,13 @@ def views(game, players):
     return [game.view(seat) for seat in range(players)]
 
 
+def unicode_terminal(kit, plain=False):
+    """A terminal that can show anything, whatever the tests' own output can."""
+    terminal = cards.Terminal(kit, plain=plain)
+    terminal.encoding, terminal.ascii, terminal.colour = "utf-8", False, False
+    return terminal
+
+
 HIGH, MIDDLE, LOW = "AS AH 9D", "KS KH 9C", "2S 7H JD"
 
 # ---- Rules -------------------------------------------------------------------------------------
@@ -914,7 +921,7 @@ class Typing(unittest.TestCase):
             self.assertEqual(
                 cards.respond(kit, kit.ask(view, names), f"compare {name}", {}), "compare 1"
             )
-        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
+        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
         self.assertEqual(terminal.render("? Pass the keyboard to J"), ["? Pass the keyboard to J"])
 
     def test_golden_flower_refusals(self):
@@ -1048,7 +1055,7 @@ class Screens(unittest.TestCase):
     def test_a_long_hand_keeps_its_words(self):
         held = " ".join(map(str, cards.DECK[:30]))
         for line in (f"only {held} and two jokers", f"{held} or else {held}", "none " * 30):
-            rows = cards.Terminal(ninety_nine.KIT).render(f"Your hand: {line}")
+            rows = unicode_terminal(ninety_nine.KIT).render(f"Your hand: {line}")
             self.assertEqual(" ".join(rows).split(), f"Your hand: {line}".split())
             self.assertLessEqual(max(map(len, rows)), cards.screen_size()[0])
 
@@ -1398,7 +1405,7 @@ class Commands(Processes):
             out = self.output(command + " --plain", typed)
             self.assertTrue(out.isascii())
             self.assertRegex(out, "(queen|seven) of (hearts|spades)")
-        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
+        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
         for line, spoken in {
             "? Play 7, Q or A11": "? Play 7, queen or ace 11",
             "Your hand: A♠ (→ 1/11) 8♦ (BUST)": (
@@ -2442,7 +2449,7 @@ class Evening(Online):
         lines = ann.heard[start:].splitlines()[:-1]
         self.assertEqual((len(lines), set(map(cards.line_kind, lines))), (10, {"text"}))
         self.assertTrue(all(line.startswith("Bob says: ") and line.isprintable() for line in lines))
-        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
+        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
         terminal.colour = True
         talk = "Ann says: Your hand: K♥ | BUST! == x =="
         self.assertEqual(terminal.render(talk), [talk])
@@ -2743,7 +2750,7 @@ socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[
         self.check_a_clean_table()
         self.server.terminate()
         log, errors = self.server.communicate()
-        self.assertEqual((b"error" in log, errors), (False, b""))
+        self.assertEqual((b"rror" in log, errors), (False, b""))
 
     @posix_only
     def test_stopping_restarting_and_a_port_in_use(self):
@@ -2782,9 +2789,10 @@ class Connect(Online):
                         )
                     )
                 self.read_to(clients[-1], "Waiting for")
-            for client in clients:
-                out = client.stdout.read().decode()
-                self.assertRegex(out, r"(?s)too long.*wins?!.*Bye: Thanks for playing.\s$")
+            with concurrent.futures.ThreadPoolExecutor() as pool:  # a full pipe stops a player
+                outs = list(pool.map(lambda client: client.stdout.read().decode(), clients))
+            for client, out in zip(clients, outs):
+                self.assertRegex(out, r"(?s)too long.*wins?!.*Bye: Thanks for playing.\s+$")
                 self.assertNotRegex(out, "not your turn|Are you sure|\a")
                 self.assertEqual(
                     (client.wait(), client.stderr.read(), out.isascii()),
@@ -2840,7 +2848,7 @@ class Connect(Online):
                 self.assertEqual(sock.recv(99), b"call\n")
                 sock.sendall(b"Bye: Thanks for playing.\n")
                 self.assertEqual((sock.recv(99), client.wait()), (b"", 0))
-        self.assertIn("\n[2Jred\ufffd\n", client.stdout.read().decode())
+        self.assertIn("\n[2Jred\ufffd\n", client.stdout.read().decode().replace("\r", ""))
 
     def test_one_who_drops_while_waiting_queues_again(self):
         with socket.create_server(("127.0.0.1", 0)) as listener:
