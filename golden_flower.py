@@ -830,10 +830,11 @@ REASONS = {
     "blind": "A call is half price until you look, and no bet has suggested a strong hand.",
     "look": "Looking doubles your prices, but here it is worth knowing what you hold.",
     "weak": "{price}, so give up.",
-    "bluff": "{price} and yours is less, so this is a bluff{habit}.",
+    "bluff": "{price}; yours is less, so this is a bluff{habit}.",
     "stay": "{price}, so stay in.",
     "middling": "{price}, so pay to compare, but don't let the pot grow.",
     "strong": "That is strong enough to want a bigger pot, so {bet}.",
+    "desperate": "{price}, so {bet}.",
     "gamble": "{score}, a bigger pot can help you more than it can hurt, so {bet}.",
 }
 
@@ -872,9 +873,10 @@ def show_price(view: View, figures: Figures) -> str:
         return "A showdown costs you nothing"
     if not needed:
         return f"{show_score(view)}, giving up would all but lose the match"
-    bet = f"{risk:,} to win {prize:,} needs a chance of {percent(needed)}"
-    by_price = abs(needed - risk / (risk + prize)) < 0.05
-    return f"Risking {bet}" if by_price else f"{show_score(view)}, risking {bet}"
+    way = "call" if opening(view) else "showdown" if "all-in" in view.moves else "compare"
+    bet = f"{way} ({risk:,} to win {prize:,}) needs a chance of {percent(needed)}"
+    by_price = abs(needed - risk / (risk + prize)) < 0.015
+    return f"A {bet}" if by_price else f"{show_score(view)}, a {bet} to help your match"
 
 
 def hint(rng: random.Random, view: View, names: Names) -> str:
@@ -884,7 +886,11 @@ def hint(rng: random.Random, view: View, names: Names) -> str:
     move = draw_move(rng, odds)
     bet = "raise the stake" if move == "raise" else "keep the betting going"
     seat = min(figures.rivals, key=lambda seat: figures.rivals[seat].folds)
-    because = REASONS["bluff" if why == "weak" and move != "surrender" else why].format(
+    if why == "weak" and move != "surrender":
+        why = "bluff"
+    elif why == "gamble" and not figures.needed:
+        why = "desperate"
+    because = REASONS[why].format(
         price=show_price(view, figures),
         score=show_score(view),
         habit=f": {names[seat]} often gives up" if figures.rivals[seat].folds > TIMID else "",

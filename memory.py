@@ -310,6 +310,8 @@ def small_card(location: str, face: str | None) -> list[str]:
 
 
 def tiny_card(location: str, face: str | None) -> list[str]:
+    if face and not face.startswith("["):  # only revealed, so it leaves a gap: T♥, Jk
+        face = face.replace("10", "T")[:2]
     return [("·" if face is None else face.strip("[]") or "░░").rjust(3)]
 
 

@@ -706,9 +706,11 @@ class GoldenFlowerExpert(unittest.TestCase):
         self.assertEqual(
             self.hint(self.seat_one("AS 9H 4D", "call")),
             "compare. Your Single beats 63% of hands; Ann has called, so your chance is 50%. "
-            "Risking 2 to win 3 needs a chance of 40%, so pay to compare, but don't let the pot "
-            "grow.",
+            "A compare (2 to win 3) needs a chance of 40%, so pay to compare, but don't let the "
+            "pot grow.",
         )
+        behind = self.hint(self.seat_one(self.RUBBISH, "call", chips=(110, 87), left=0))
+        self.assertRegex(behind, "23 chips behind in the last hand, giving up .* so bluff")
         self.assertIn("beats over 99% of", self.hint(self.seat_one(self.BOMB, "call")))
         self.assertIn("beats under 1% of", self.hint(self.seat_one("2C 3H 5D", "call")))
 
@@ -1992,6 +1994,8 @@ class Terminals(Processes):
             self.assertLessEqual(max(map(cards.width, pty.page())), columns)
         showing = {"a1": "[10♥]", "b1": ""}
         self.assertEqual(memory.draw_board(2, showing, memory.tiny_card)[-1], "1 10♥ ░░")
+        showing = {"a1": "10♥", "b1": "Jkr"}
+        self.assertEqual(memory.draw_board(2, showing, memory.tiny_card)[-1], "1  T♥ Jk")
 
     def test_the_question_comes_back_after_ctrl_z(self):
         for command, shown in (("ninety_nine.py", "? Play"), ("memory.py --level 1", "a6")):
