@@ -917,6 +917,12 @@ class Match:
         result = show_winners(self.game.winners, self.names) if self.game.turn is None else ""
         return f"\n== {heading} ==\n{view}{result}"
 
+    def show_hint(self) -> str:
+        kit, view = self.kit, self.game.view(self.game.turn or 0)
+        rng = stream(self.seed, repr(view))  # so asking changes nothing, and gives the same again
+        advice = kit.hint(rng, view, self.names) if kit.hint else kit.bots["expert"](rng)(view)
+        return f"The expert's move: {advice}"
+
     def tally(self, wins: Counter[str]) -> str:
         """Add the result to the wins by name, and say how they stand."""
         wins.update(self.names[seat] for seat in self.game.winners)
@@ -927,45 +933,34 @@ class Match:
 # ---- Local play: people and computers at one keyboard --------------------------------------------
 
 
-def show_hint(match: Match, view: Any) -> str:
-    # A stream of its own: asking changes nothing, and asking again gives the same hint.
-    kit, rng = match.kit, stream(match.seed, repr(view))
-    advice = kit.hint(rng, view, match.names) if kit.hint else kit.bots["expert"](rng)(view)
-    return f"The expert's move: {advice}"
-
-
 def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
     """Play a match as text that scrolls, and pass the keyboard if there are several people."""
     kit, game, names = match.kit, match.game, match.names
     hot_seat = match.people > 1 and terminal.interactive
-    hints = ["hint"] if kit.hint or "expert" in kit.bots else []
-    unseen: list[list[str]] = [[] for _ in range(match.people)]  # since each one's last turn
-    last_to_move = None
+    hints = {"hint": match.show_hint} if kit.hint or "expert" in kit.bots else {}
+    story: list[str] = []  # a text for each move
+    seen: dict[int, int] = {}  # by seat, how much of it came before that person's latest move
 
     def person(view: Any) -> str:
-        nonlocal last_to_move
         seat = game.turn or 0
-        if hot_seat and seat != last_to_move:
+        unseen = story[seen.get(seat, 0) :]
+        if hot_seat and (seat not in seen or len(unseen) > 1):  # unless they have just moved
             text = f"Pass the keyboard to {names[seat]}, then press Enter."
             terminal.ask(Question(text, str, "pause"), status=lambda: f"{names[seat]} is next.")
             terminal.clear()
-            for text in unseen[seat]:
+            for text in unseen:
                 terminal.say(text)
         heading = "Your turn" if names[seat] == YOU else f"Your turn, {names[seat]}"
         terminal.say(match.show_view(seat, heading))
-        commands = {name: partial(show_hint, match, view) for name in hints}
-        commands["status"] = partial(match.show_view, seat)
-        move = terminal.ask(match.question(view), None, **commands)
+        status = partial(match.show_view, seat)
+        move = terminal.ask(match.question(view), None, status=status, **hints)
         if hot_seat:
             terminal.clear()
-            unseen[seat].clear()
-        last_to_move = seat
+        seen[seat] = len(story)
         return move
 
     def computer(view: Any) -> str:
-        nonlocal last_to_move
         terminal.pause(match.pace(match.settings.flags["delay"]))
-        last_to_move = game.turn
         return match.computer_move(view)
 
     def show_deal() -> None:
@@ -973,10 +968,8 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
             terminal.say(text)
 
     def watch(event: Any) -> None:
-        text = kit.show_event(event, names)
-        terminal.say(text)
-        for story in unseen if hot_seat else ():
-            story.append(text)
+        story.append(kit.show_event(event, names))
+        terminal.say(story[-1])
         show_deal()
 
     hidden = hot_seat and terminal.redraws  # so that no hand is left in the scrollback
@@ -986,8 +979,7 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
         show_deal()
         match.play(person, computer, watch, terminal.say)
     if hidden:
-        ending = min(unseen, key=len)
-        terminal.say("\n".join(ending))
+        terminal.say("\n".join(story[max(seen.values(), default=0) :]))
 
 
 def play_locally(settings: Settings, terminal: Terminal) -> None:
