@@ -242,6 +242,10 @@ Names = Sequence[str]
 """The players' names, by seat, as a `Kit`'s functions get them."""
 
 
+def ignore(*_: object) -> None:
+    pass
+
+
 def play(game: Game, players: Sequence[Player], watch: Watcher | None = None) -> None:
     """Play to the end, with a player for each seat. `watch` gets the outcome of each move."""
     while (seat := game.turn) is not None:
@@ -1021,7 +1025,7 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
 
 # ---- Simulation: computers against each other ----------------------------------------------------
 
-Totals = dict[str, float]  # one bot's games, wins, gain and rounds
+Totals = defaultdict[tuple[str, str], float]  # by a bot's name, and "wins", "gain" or "rounds"
 
 
 class Stalled(Fault):
@@ -1056,45 +1060,38 @@ def matches(settings: Settings) -> Iterator[Match]:
         names, computers = names[-1:] + names[:-1], computers[-1:] + computers[:-1]
 
 
-def play_out(match: Match, totals: Mapping[str, Totals], watch: Watcher | None = None) -> int:
-    """Play a match of computers, add it to their totals by name, and count its moves."""
+def play_out(match: Match, totals: Totals, watch: Watcher = ignore) -> int:
+    """Play a match of computers, add it to their totals, and count its moves."""
     kit, game, moves = match.kit, match.game, 0
 
     def count(event: object) -> None:
         nonlocal moves
         moves += 1
-        if watch:
-            watch(event)
+        watch(event)
         if moves >= kit.max_moves and game.turn is not None:
             raise Stalled(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
 
-    match.play(match.computer_move, match.computer_move, count, print)
+    match.play(match.computer_move, match.computer_move, count, ignore)
     for seat, name in enumerate(match.names):
         gain, rounds = kit.gain[1](game.view(seat)) if kit.gain else (0, 0)
-        wins = 1 / len(game.winners) if seat in game.winners else 0
-        for key, amount in (("wins", wins), ("gain", gain), ("rounds", rounds)):
-            totals[name][key] += amount
+        totals[name, "wins"] += 1 / len(game.winners) if seat in game.winners else 0
+        totals[name, "gain"] += gain
+        totals[name, "rounds"] += rounds
     return moves
-
-
-def new_totals() -> Mapping[str, Totals]:
-    return defaultdict(lambda: defaultdict(float))
 
 
 def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
     """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
     import traceback
 
-    games, match = matches(settings), None
+    games, totals, match = matches(settings), Totals(float), None
     try:
         with open(os.devnull, "w", errors="ignore") as hush, contextlib.redirect_stdout(hush):
             for earlier in itertools.islice(games, number - 1):
-                play_out(earlier, new_totals())
+                play_out(earlier, totals)
         names = (match := next(games)).names
         terminal.say(f"== Game {number} ==\n{' | '.join(names)}")
-        play_out(
-            match, new_totals(), lambda event: terminal.say(match.kit.show_event(event, names))
-        )
+        play_out(match, totals, lambda event: terminal.say(match.kit.show_event(event, names)))
         terminal.say(show_winners(match.game.winners, names))
     except (Fault, KeyboardInterrupt) as error:  # Ctrl-C shows where a bot is stuck
         if match and (seat := match.game.turn) is not None:
@@ -1110,7 +1107,7 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
     if flags["show"]:
         show_game(settings, terminal, flags["show"])
         return
-    totals, games, moves, started = new_totals(), 0, 0, time.perf_counter()
+    totals, games, moves, started = Totals(float), 0, 0, time.perf_counter()
     try:
         for match in itertools.islice(matches(settings), flags["games"]):
             moves += play_out(match, totals)
@@ -1126,9 +1123,11 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
         terminal.say(f"{kit.title}: {counted(games, 'game')} with --seed {flags['seed']}")
         if games:
             rows = [["bot", "  wins", "95% interval", "", kit.gain[0] if kit.gain else ""]]
-            for computer, total in zip(settings.computers, totals.values()):
-                gain = f"{total['gain'] / total['rounds']:+.3f}" if total["rounds"] else ""
-                rows.append([printable(computer.name), *show_share(total["wins"], games), gain])
+            for computer, name in zip(settings.computers, settings.names):
+                rounds = totals[name, "rounds"]
+                gain = f"{totals[name, 'gain'] / rounds:+.3f}" if rounds else ""
+                share = show_share(totals[name, "wins"], games)
+                rows.append([printable(computer.name), *share, gain])
             terminal.say("\n".join(align(rows)))
             terminal.say(f"{games / seconds:,.0f} games and {moves / seconds:,.0f} moves a second")
 
@@ -1177,10 +1176,10 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
     kit = find_kit(settings.kit) if isinstance(settings.kit, str) else settings.kit
     try:
         computers = tuple(load(side, name) for side, name in enumerate(settings.operands))
-        games, totals = matches(settings._replace(kit=kit, computers=computers)), new_totals()
+        games, totals = matches(settings._replace(kit=kit, computers=computers)), Totals(float)
         for number in range(settings.flags["games"] if len(computers) == 2 else 0):
             play_out(next(games), totals)
-            state[GAMES:] = number + 1, *(totals[name]["wins"] for name in settings.names)
+            state[GAMES:] = number + 1, *(totals[name, "wins"] for name in settings.names)
         cause.value = b""
     except Exception as error:
         state[SIDE] = -1 if isinstance(error, Stalled) else state[SIDE]
@@ -1192,12 +1191,10 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
 class Pairing:
     """The games of two entries or, with one entry, a trial of whether it loads."""
 
-    def __init__(self, settings: Settings, entries: Mapping[str, str], *labels: str) -> None:
+    def __init__(self, settings: Settings, entries: Mapping[str, str]) -> None:
         import multiprocessing
 
-        self.settings = settings._replace(
-            names=labels, operands=(*map(entries.__getitem__, labels),)
-        )
+        self.settings = settings._replace(names=tuple(entries), operands=tuple(entries.values()))
         self.state = multiprocessing.RawArray("d", WINS + 2)
         self.forfeits: dict[str, str] = {}  # by label: why that entry loses the rest of it
 
@@ -1216,22 +1213,20 @@ class Pairing:
         process.start()
         if sys.platform != "win32":
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-        stuck, limit = 0.0, settings.flags["timeout"]
+        stuck = 0.0
+        limit = timeout = settings.flags["timeout"]
         while stuck <= limit and process.is_alive():
             calls, looked = state[CALLS], time.monotonic()
             yield process.sentinel
             passed = min(time.monotonic() - looked, 0.1)  # no bot pays for a Ctrl-Z
             stuck = stuck + passed if 0 < calls == state[CALLS] else 0
-            limit = max(
-                settings.flags["timeout"], LOAD_SECONDS if calls <= len(settings.names) else 0
-            )
+            limit = max(timeout, LOAD_SECONDS) if calls <= len(settings.names) else timeout
         process.kill()
         process.join()
         note = f"it took over {limit:g} s" if stuck > limit else cause.value.decode(errors="ignore")
         if note and stuck <= limit and len(settings.names) == 2:
-            note += (
-                f". To see it: {replay_command(settings, settings.operands, int(state[GAMES]) + 1)}"
-            )
+            way = replay_command(settings, settings.operands, int(state[GAMES]) + 1)
+            note += f". To see it: {way}"
         for side, (label, name) in enumerate(zip(settings.names, settings.operands)):
             if note and state[SIDE] in (side, -1):
                 self.forfeits[label] = printable(note.removeprefix(name).lstrip(",: "))
@@ -1291,8 +1286,8 @@ def tournament(settings: Settings, terminal: Terminal) -> None:
     settings = settings._replace(options={**settings.options, "players": 2}, flags=flags)
     try_out(settings.kit, settings.options)
     games, jobs = flags["games"], flags["jobs"] or os.cpu_count() or 1
-    trials = {label: Pairing(settings, entries, label) for label in entries}
-    pairings = [Pairing(settings, entries, *pair) for pair in itertools.combinations(entries, 2)]
+    trials = {label: Pairing(settings, {label: name}) for label, name in entries.items()}
+    pairings = [Pairing(settings, dict(two)) for two in itertools.combinations(entries.items(), 2)]
     try:
         run_pairings(list(trials.values()), jobs, terminal)
         for each in pairings:
@@ -1415,10 +1410,6 @@ def room_for_clients(wanted: int) -> int:
         resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
         soft = raised
     return max(min(wanted, soft - SPARE_FILES), 1)
-
-
-def ignore(*_: object) -> None:
-    pass
 
 
 class Timer:

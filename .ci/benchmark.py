@@ -24,7 +24,6 @@ import statistics
 import subprocess
 import sys
 import time
-import types
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -52,17 +51,17 @@ def report(what: str, value: float, least: float | None = None, most: float | No
 # ---- Strength ----------------------------------------------------------------------------------
 
 
-def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> Any:
-    """Play as `simulate --seed 1` does, and return the first bot's wins, gain and rounds."""
+def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> float:
+    """Play as `simulate --seed 1` does, and return the first bot's wins."""
     computers = tuple(cards.Computer("", bot) for bot in bots)
     names = tuple(map(str, range(len(bots))))
     settings = cards.Settings(
         kit, {"players": len(bots), **options}, {"seed": 1}, (), names, computers
     )
-    totals = cards.new_totals()
+    totals = cards.Totals(float)
     for match in itertools.islice(cards.matches(settings), games):
         cards.play_out(match, totals)
-    return types.SimpleNamespace(**totals["0"])
+    return totals["0", "wins"]
 
 
 def perfect_recall(rng: random.Random, view: memory.View) -> str:
@@ -265,7 +264,7 @@ def ninety_nine_strength() -> None:
         ("greedy", 4, {"lives": 3}, 20_000, 38.5),  # 39.2
     ):
         seated = [bots["expert"], *[bots[rival]] * (players - 1)]
-        wins = contest(kit, seated, games, **options).wins
+        wins = contest(kit, seated, games, **options)
         what = f"Ninety-Nine expert, % against {players - 1} {rival} {options or ''}"
         report(what, 100 * wins / games, least)
 
@@ -306,7 +305,7 @@ def golden_flower_strength() -> None:
     }
     rivals = tuned_on | {f"{name} (held out)": (bot, any_simple) for name, bot in held_out.items()}
     for name, (rival, least) in rivals.items():
-        wins = contest(kit, [expert, rival], matches).wins
+        wins = contest(kit, [expert, rival], matches)
         report(f"Golden Flower, % against {name}", 100 * wins / matches, least)
     for players, options in (
         (3, {}),
@@ -317,7 +316,7 @@ def golden_flower_strength() -> None:
         (2, {"chips": 20}),
         (3, {"chips": 10}),
     ):
-        wins = contest(kit, [expert, *[steady] * (players - 1)], matches, **options).wins
+        wins = contest(kit, [expert, *[steady] * (players - 1)], matches, **options)
         what = f"Golden Flower, % against {players - 1} steady {options or ''}"
         report(what, 100 * wins / matches, round(100 / players, 1))
     report("Golden Flower, antes a hand for the best reply to the expert", best_reply(), most=0.25)
@@ -344,7 +343,7 @@ def strength() -> None:
     pairings = [(f"level{level + 1}", f"level{level}", 4000, 50) for level in range(1, 5)]
     pairings += [("master", "level5", 20_000, 95), ("master", "perfect_recall", 60_000, 64.5)]
     for name, rival, games, least in pairings:
-        wins = contest(memory.KIT, [bots[name], bots[rival]], games).wins
+        wins = contest(memory.KIT, [bots[name], bots[rival]], games)
         report(f"Memory {name}, % against {rival}", 100 * wins / games, least)
 
     golden_flower_strength()
