@@ -459,26 +459,16 @@ def pack(lines: Iterable[str], longest: int) -> list[str]:
     return packed[1:]
 
 
-def screen_size() -> tuple[int, int]:
-    """Return the columns and the rows, as `shutil` would; it is slow to load."""
-    found: Sequence[int] = (0, 0)
-    with contextlib.suppress(OSError, AttributeError):
-        found = os.get_terminal_size(sys.stdout.fileno())
-    wanted = [os.environ.get(name, "") for name in ("COLUMNS", "LINES")]
-    columns, rows = (int(text) if text.isdecimal() else 0 for text in wanted)
-    return columns or found[0] or 80, rows or found[1] or 24
-
-
-def descriptor(stream: TextIO) -> int | None:
+def has_descriptor(stream: TextIO) -> bool:
     """IDLE's streams have none, though they are a screen and a keyboard."""
     with contextlib.suppress(OSError, AttributeError):
-        return stream.fileno()
-    return None
+        return stream.fileno() >= 0
+    return False
 
 
 def is_terminal(stream: TextIO, console_mode: int = 0) -> bool:
     """On Windows NUL claims to be one, so there it must also accept a console's mode."""
-    if sys.platform == "win32" and stream.isatty() and descriptor(stream) is not None:
+    if sys.platform == "win32" and stream.isatty() and has_descriptor(stream):
         import ctypes
         import msvcrt
 
@@ -489,21 +479,10 @@ def is_terminal(stream: TextIO, console_mode: int = 0) -> bool:
     return stream.isatty()
 
 
-def take_key() -> bool:
-    """Discard a key that is waiting, if there is one."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        return bool(msvcrt.kbhit() and msvcrt.getwch())
-    import select
-
-    return bool(select.select([sys.stdin], [], [], 0)[0] and os.read(sys.stdin.fileno(), 4096))
-
-
 def typed_lines() -> Iterator[str]:
     """Read standard input as its byte-order mark says; or as UTF-8; or else as the system does."""
     stdin = sys.stdin
-    if descriptor(stdin) is not None:
+    if has_descriptor(stdin):
         # Not sys.stdin: Python aborts at exit if another thread is waiting on that.
         raw = open(stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
         if not (start := raw.peek(2)[:2]):
@@ -538,8 +517,8 @@ class Terminal:
         self.plain = plain
         self.visible = is_terminal(sys.stdout)
         self.interactive = is_terminal(sys.stdin)
-        self.has_keys = self.interactive and descriptor(sys.stdin) is not None
-        capable = descriptor(sys.stdout) is not None and os.environ.get("TERM") != "dumb"
+        self.has_keys = self.interactive and has_descriptor(sys.stdin)
+        capable = has_descriptor(sys.stdout) and os.environ.get("TERM") != "dumb"
         self.redraws = capable and not plain and is_terminal(sys.stdout, OBEY_ESCAPES)
         self.colour = self.redraws and not os.environ.get("NO_COLOR")
         self.unread: deque[str] = deque(maxlen=200)  # lines since the last answer
@@ -553,7 +532,15 @@ class Terminal:
                 self.readline = __import__("readline")  # which gives input() line editing
         self.edits = self.readline and self.redraws
 
-    size = staticmethod(screen_size)
+    @staticmethod
+    def size() -> tuple[int, int]:
+        """Return the columns and the rows, as `shutil` would; it is slow to load."""
+        found: Sequence[int] = (0, 0)
+        with contextlib.suppress(OSError, AttributeError):
+            found = os.get_terminal_size(sys.stdout.fileno())
+        wanted = [os.environ.get(name, "") for name in ("COLUMNS", "LINES")]
+        columns, rows = (int(text) if text.isdecimal() else 0 for text in wanted)
+        return columns or found[0] or 80, rows or found[1] or 24
 
     def render(self, line: str, art: bool = False) -> list[str]:
         """Turn one line into the rows that this terminal can show."""
@@ -677,8 +664,18 @@ class Terminal:
         with self.keyboard_restored(echo=False):
             while time.monotonic() < quiet_from:
                 time.sleep(0.005)
-                while take_key():
+                while self.take_key():
                     quiet_from = time.monotonic() + KEY_REPEAT
+
+    def take_key(self) -> bool:
+        """Discard a key that is waiting, if there is one."""
+        if sys.platform == "win32":
+            import msvcrt
+
+            return bool(msvcrt.kbhit() and msvcrt.getwch())
+        import select
+
+        return bool(select.select([sys.stdin], [], [], 0)[0] and os.read(sys.stdin.fileno(), 4096))
 
     @contextlib.contextmanager
     def keyboard_restored(self, echo: bool = True) -> Iterator[None]:
@@ -886,10 +883,9 @@ class Match:
         self.names = list(settings.names)
         self.people = settings.people
         self.game = self.kit.game(stream(seed, "deal"), **settings.options)
-        self.players: dict[int, Player] = {}  # the computers', by seat
+        computers = enumerate(settings.computers, self.people)
+        self.players = {seat: computer.sit(stream(seed, seat)) for seat, computer in computers}
         self.delay = 0.0  # before the latest computer move
-        for seat, computer in enumerate(settings.computers, self.people):
-            self.players[seat] = computer.sit(stream(seed, seat))
 
     def computer_move(self, view: Any) -> str:
         return self.players[self.game.turn or 0](view)
@@ -2352,7 +2348,7 @@ def make_parser(kit: Kit, modes: Mapping[str, Mode]) -> argparse.ArgumentParser:
         usage="%(prog)s [mode] [options]",
         description="\n".join(about),
         epilog="\n".join(wrap(epilog, 79)),
-        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=screen_size()[0] - 2),
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=Terminal.size()[0] - 2),
         conflict_handler="resolve",  # a game may have -h
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,

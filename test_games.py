@@ -1059,7 +1059,7 @@ class Screens(unittest.TestCase):
         for line in (f"only {held} and two jokers", f"{held} or else {held}", "none " * 30):
             rows = unicode_terminal(ninety_nine.KIT).render(f"Your hand: {line}")
             self.assertEqual(" ".join(rows).split(), f"Your hand: {line}".split())
-            self.assertLessEqual(max(map(len, rows)), cards.screen_size()[0])
+            self.assertLessEqual(max(map(len, rows)), cards.Terminal.size()[0])
 
     def test_only_a_games_own_alarm_is_red(self):
         for kit, line, red in (
