@@ -731,6 +731,8 @@ class Terminal:
 
 # ---- Computers: built-in bots and bot files ------------------------------------------------------
 
+starting_folder = cache(os.getcwd)
+
 
 def describe_error(error: BaseException, path: str) -> str:
     """Name an exception briefly, and the last line of the bot's own file that it passed through."""
@@ -813,6 +815,7 @@ def find_computer(kit: Kit, name: str) -> Computer:
     for known, bot in kit.bots.items():
         if tidy(known) == tidy(name):
             return Computer(name, bot)
+    os.chdir(starting_folder())  # an earlier bot may have left it, to be beside its own files
     if not os.path.isfile(name):
         raise BadUsage(f"there is no bot file {name}; the built-in bots are {', '.join(kit.bots)}")
     try:

@@ -1612,6 +1612,15 @@ def choose(view):
         out = self.simulate(*bots, more="--games 4", script="golden_flower.py")[1]
         self.assertEqual(re.findall(r"([\d.]+)% +[\d.]+% to", out), ["100.0", "0.0"])
 
+    def test_a_bot_that_changes_folder_hides_no_other(self):
+        source = "import os\nos.chdir(os.path.dirname(os.path.abspath(__file__)))\n" + FIRST
+        bot = Path(self.write("bot.py", source))
+        path = os.path.join(bot.parent.name, bot.name)
+        main = f"import os, ninety_nine; os.chdir({str(bot.parent.parent)!r}); ninety_nine.main()"
+        for mode in (["simulate", "--cpu", path], ["tournament", path, path]):
+            out = self.output(["-c", main, *mode, "--games", "2"], by=run)
+            self.assertNotIn("forfeited", out)
+
     def test_new_player_keeps_notes_for_one_game(self):
         source = """def new_player(rng):
     seen = []
