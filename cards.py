@@ -283,16 +283,19 @@ class Option(NamedTuple):
         return self.flag.lstrip("-").replace("-", "_")
 
     def read(self, text: str, label: str = "") -> Any:
-        """Read what was typed for it: a number, if it has limits or its default is one."""
-        if not self.limits and type(self.default) not in (int, float):
+        """Read what was typed: a number within its limits, or one like its default, or a text."""
+        if not self.limits:
+            with contextlib.suppress(ValueError):
+                if type(self.default) in (int, float):
+                    return type(self.default)(text)
             return text
-        whole = isinstance(self.limits[0] if self.limits else self.default, int)
+        low, high = self.limits
+        whole = isinstance(low, int)
         with contextlib.suppress(ValueError):
-            number = int(tidy(text)) if whole else float(tidy(text))
-            if not self.limits or self.limits[0] <= number <= self.limits[1]:
+            if low <= (number := int(tidy(text)) if whole else float(tidy(text))) <= high:
                 return number
-        allowed = " from {:g} to {}".format(*self.limits) if self.limits else ""
-        raise Retry(f"{label}{quote(text)} is not a {'whole ' if whole else ''}number{allowed}.")
+        kind = "a whole number" if whole else "a number"
+        raise Retry(f"{label}{quote(text)} is not {kind} from {low:g} to {high}.")
 
 
 class Question(NamedTuple):

@@ -2959,6 +2959,10 @@ class FourthGame(Online):
             )
             self.assertIn("1,000 games", self.output([*game, "simulate", spelt, "7", "-n", "3"]))
 
+    def test_an_option_without_limits_refuses_nothing(self):
+        stake = cards.Option("--stake", 1, "chips, or all")
+        self.assertEqual([stake.read(text) for text in ("7", "all", "1.5")], [7, "all", "1.5"])
+
     def test_a_move_that_the_game_refuses_is_asked_for_again(self):
         game = self.asking("Well?", "str")
         self.assertRegex(self.output(game, "fly\nkeep\n"), r"(?s)can't fly now.*\? Well\?.*wins?!")
