@@ -633,14 +633,16 @@ class Terminal:
     def ask(self, question: Question, tell: Watcher | None = None, **commands: Any) -> str:
         """The input loop. `tell` shows refusals, and what any command's function returns."""
         while True:
-            line, before = "yes", self.answered
-            if question.kind == "pause" and self.has_keys:
+            before, is_pause = self.answered, question.kind == "pause" and self.interactive
+            if is_pause and self.has_keys:
                 self.drop_typing()
-            if question.kind != "confirm" or self.interactive:
+            if question.kind == "confirm" and not self.interactive:
+                line, question = "yes", question._replace(kind="move")  # to ask, if that is refused
+            else:
                 self.say(f"? {question.text}", question.kind)
                 line, self.answered = self.read(), time.monotonic()
                 self.unread.clear()
-            if question.kind == "pause" and self.answered < before + KEY_REPEAT:
+            if is_pause and self.answered < before + KEY_REPEAT:
                 continue  # in IDLE, where keys can't be dropped beforehand
             try:
                 answer = respond(self.kit, question, line, self.commands | commands)
@@ -2182,7 +2184,8 @@ class Client:
             self.terminal.write("\a")
         if is_question or kind == "waiting":
             self.bell_from = now + BELL_SECONDS if is_question else 0
-        if kind == "confirm" and not self.terminal.interactive:
+        if kind == "confirm" and not self.terminal.interactive and line != self.question:
+            self.question = line  # if it comes again, "yes" was refused
             self.send("yes")
         else:
             self.show(line)

@@ -2982,6 +2982,14 @@ class FourthGame(Online):
         out = self.output([*game, "connect", self.address], "swap\nno\n", by=run)
         self.assertEqual(("Guest chose to swap" in out, "can't yes" in out), (True, False))
 
+    def test_piped_input_answers_a_pause_and_a_confirmation_that_refuses_yes(self):
+        for kind in ("pause", "confirm"):
+            game = self.asking("Well?", f"lambda text: cards.choose_word(text, ['swap']), {kind!r}")
+            self.assertIn("You chose to swap", self.output(game, "swap\n", by=run))
+        self.serve(game, "--cpus 1")
+        out = self.output([*game, "connect", self.address], "swap\nno\n", by=run)
+        self.assertEqual(("Guest chose to swap" in out, out.count("not a choice")), (True, 1))
+
     def test_its_own_moves_win_over_commands(self):
         game = self.game('"keep"', '"status"', '"swap"', '"say hi"')
         self.assertIn("You chose to status", self.output(game, "status\n"))
