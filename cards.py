@@ -1800,7 +1800,7 @@ class Table:
             self.tell(f"{result}\n{match.tally(self.wins)}")
             names = [match.names[seat] for seat in match.game.winners] or ["nobody"]
             self.log(f"won by {listing(names, 'and')}.")
-            here = [guest for guest in self.guests if guest.connection or not guest.is_away]
+            here = [g for g in self.guests if g.connection or not (g.is_away or g.overdue)]
             for guest in (yield from self.ask(here, AGAIN)):
                 guest.timeouts = AWAY_AFTER
                 if guest.connection:

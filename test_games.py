@@ -2583,6 +2583,14 @@ class Evening(Online):
             ann.send("yes").until(f"The game begins: {names}")
             self.dial(f"rejoin {bob.code}").until("Welcome back" if hold else "^Bye: No seat")
 
+    def test_nobody_waits_at_play_again_for_a_seat_that_has_run_out(self):
+        self.serve(patched("cards.HOLD_SECONDS = 0"), "--hands 1")
+        ann, bob = self.pair()
+        bob.close()
+        ann.until("Bob lost")
+        ann.send("surrender").until("Play again")
+        self.assertIn("Ann and CPU 1", ann.send("yes").until("The game begins|Waiting"))
+
     def test_a_place_in_the_queue_runs_out(self):
         self.serve(patched("cards.HOLD_SECONDS = 0.05"))
         ann = self.dial("join Ann @den")
