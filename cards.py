@@ -2234,7 +2234,8 @@ class Client:
             terminal.readline.set_pre_input_hook(self.prompt_drawn.set)
         # \001 and \002 tell readline that what is between them takes up no room.
         line = terminal.read(f"\001{CLEAR_ROW}\002> " if terminal.edits else "")
-        terminal.unread.clear()
+        with self.drawing:
+            terminal.unread.clear()
         return line
 
     def type_lines(self) -> None:

@@ -2885,6 +2885,13 @@ class Connect(Online):
                     sock.sendall(f"{reply}\n".encode())
         self.assertEqual(client.wait(), 0)
 
+    def test_typing_changes_nothing_that_news_is_being_drawn_from(self):
+        terminal = mock.Mock()
+        settings = mock.Mock(operands=[":1"], flags=collections.defaultdict(str))
+        client = cards.Client(settings, terminal)
+        terminal.unread.clear = lambda: self.assertTrue(client.drawing.locked())
+        client.next_line()
+
     def test_rejoin_from_a_new_terminal(self):
         self.serve()
         ann, bob = self.pair()
