@@ -799,32 +799,21 @@ class BotFile:
         raise Fault(f"{self.path} chose {chosen}, but the moves were {brief(moves, 60)}")
 
 
-class Computer(NamedTuple):
-    """A bot, and what the command line called it."""
-
-    name: str
-    bot: Bot
-
-    def sit(self, rng: random.Random) -> Player:
-        """Make its player for one game."""
+def find_bot(kit: Kit, name: str) -> Bot:
+    """Return a built-in bot, once it has shown that it makes a player, or else load a file."""
+    if bot := {tidy(known): bot for known, bot in kit.bots.items()}.get(tidy(name)):
         cause: object = "it returned no player"
         try:
-            if callable(player := self.bot(rng)):
-                return player
+            if callable(bot(random.Random(0))):
+                return bot
         except (AttributeError, TypeError) as error:
             cause = error
-        raise Fault(f"A bot takes rng and returns a player, and {self.name} does not ({cause}).")
-
-
-def find_computer(kit: Kit, name: str) -> Computer:
-    for known, bot in kit.bots.items():
-        if tidy(known) == tidy(name):
-            return Computer(name, bot)
+        raise Fault(f"A bot takes rng and returns a player, and {name} does not ({cause}).")
     os.chdir(starting_folder())  # an earlier bot may have left it, to be beside its own files
     if not os.path.isfile(name):
         raise BadUsage(f"there is no bot file {name}; the built-in bots are {', '.join(kit.bots)}")
     try:
-        return Computer(name, BotFile(name).sit)
+        return BotFile(name).sit
     except Fault as error:
         raise BadUsage(error) from None
 
@@ -844,7 +833,7 @@ class Settings(NamedTuple):
     flags: Mapping[str, Any]  # the mode's, by name
     operands: tuple[str, ...] = ()  # the words after the mode
     names: tuple[str, ...] = ()  # by seat; people come first
-    computers: tuple[Computer, ...] = ()  # for the seats after the people's
+    computers: tuple[Bot, ...] = ()  # for the seats after the people's
 
     @property
     def people(self) -> int:
@@ -891,8 +880,8 @@ class Match:
         self.names = list(settings.names)
         self.people = settings.people
         self.game = self.kit.game(stream(seed, "deal"), **settings.options)
-        computers = enumerate(settings.computers, self.people)
-        self.players = {seat: computer.sit(stream(seed, seat)) for seat, computer in computers}
+        bots = enumerate(settings.computers, self.people)
+        self.players = {seat: bot(stream(seed, seat)) for seat, bot in bots}  # the computers'
         self.delay = 0.0  # before the latest computer move
 
     def computer_move(self, view: Any) -> str:
@@ -1008,7 +997,7 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
             terminal.say(show_winners(match.game.winners, names))
             if not terminal.interactive:
                 return
-            beaten = {tidy(computer.name) for computer in settings.computers}
+            beaten = set(map(tidy, settings.flags["cpu"] if settings.computers else ()))
             tips = [flag for name, flag in settings.kit.stronger.items() if name in beaten]
             won = match.game.winners and set(match.game.winners).isdisjoint(match.players)
             if won and tips and len(tips) == len(beaten):
@@ -1127,11 +1116,10 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
         terminal.say(f"{kit.title}: {counted(games, 'game')} with --seed {flags['seed']}")
         if games:
             rows = [["bot", "  wins", "95% interval", "", kit.gain[0] if kit.gain else ""]]
-            for computer, name in zip(settings.computers, settings.names):
+            for name, bot in zip(settings.names, itertools.cycle(flags["cpu"])):
                 rounds = totals[name, "rounds"]
                 gain = f"{totals[name, 'gain'] / rounds:+.3f}" if rounds else ""
-                share = show_share(totals[name, "wins"], games)
-                rows.append([printable(computer.name), *share, gain])
+                rows.append([printable(bot), *show_share(totals[name, "wins"], games), gain])
             terminal.say("\n".join(align(rows)))
             terminal.say(f"{games / seconds:,.0f} games and {moves / seconds:,.0f} moves a second")
 
@@ -1170,9 +1158,9 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
         state[CALLS] += 1
         return function(*arguments)
 
-    def load(side: int, name: str) -> Computer:
-        sit = timed(side, find_computer, kit, name).sit
-        return Computer(name, lambda rng: partial(timed, side, timed(side, sit, rng)))
+    def load(side: int, name: str) -> Bot:
+        bot = timed(side, find_bot, kit, name)
+        return lambda rng: partial(timed, side, timed(side, bot, rng))
 
     sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     for number in range(3):
@@ -1261,7 +1249,9 @@ def find_entries(kit: Kit, words: Sequence[str]) -> dict[str, str]:
     names, entries = [], dict[str, str]()
     for word in words:
         files = [word] if os.path.isfile(word) else sorted(filter(os.path.isfile, glob.glob(word)))
-        names += files or [find_computer(kit, word).name]
+        if not files:
+            find_bot(kit, word)  # which says what is wrong with it, unless it is built in
+        names += files or [word]
     if len(names) < 2:
         raise BadUsage("a tournament takes two or more bots: built-in names, or .py files")
     for name in names:
@@ -1828,7 +1818,7 @@ class Table:
 
     def seat_computer(self, seat: int) -> None:
         self.match.names[seat] = cpu_name(seat)
-        self.match.players[seat] = self.server.stand_in.sit(stream(self.match.seed, seat))
+        self.match.players[seat] = self.server.stand_in(stream(self.match.seed, seat))
 
     def publish(self, news: str) -> None:
         """Tell everyone what happened, and then each guest what is theirs alone."""
@@ -2001,7 +1991,7 @@ class Server:
         self.settings = settings
         self.log = log
         self.limit = room_for_clients(settings.flags["max_clients"])
-        self.stand_in = find_computer(settings.kit, settings.flags["cpu"][0])  # for empty seats
+        self.stand_in = find_bot(settings.kit, settings.flags["cpu"][0])  # for empty seats
         computers = (self.stand_in,) * settings.people + settings.computers
         tracemalloc.start()
         Match(settings._replace(computers=computers), settings.flags["seed"])
@@ -2399,7 +2389,7 @@ def read_words(typed: dict[str, Any], modes: Mapping[str, Mode]) -> tuple[Mode, 
     return mode, given, operands
 
 
-def seat_players(kit: Kit, flags: Given, players: int | None) -> tuple[Names, list[Computer]]:
+def seat_players(kit: Kit, flags: Given, players: int | None) -> tuple[Names, list[Bot]]:
     """Name every seat, and find its computers. Without --players, a list of bots sets the size."""
     bots, people, serving = flags["cpu"], flags.get("humans", 0), "cpus" in flags
     if players is None and len(bots) > 1 and not serving:
@@ -2422,7 +2412,7 @@ def seat_players(kit: Kit, flags: Given, players: int | None) -> tuple[Names, li
         person = YOU if people == 1 else f"Player {seat}"
         computer = printable(bots[seat % len(bots)]) if "show" in flags else cpu_name(seat)
         names.append(unique_name(name or (person if seat < people else computer), names))
-    return names, [find_computer(kit, bots[place % len(bots)]) for place in range(seats)]
+    return names, [find_bot(kit, bots[place % len(bots)]) for place in range(seats)]
 
 
 def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Settings:

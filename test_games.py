@@ -1448,9 +1448,9 @@ print(set({words(slow)}) & set(sys.modules))"""
             self.assertRegex(out, "The expert's move: " + reason)
 
     def test_a_level_is_the_bot_of_that_number(self):
-        for level, bot in enumerate(memory.BOTS, 1):
+        for level, bot in enumerate(memory.BOTS.values(), 1):
             for flags, typed in ((f"--level {level}", ""), ("", f"1\n{level}\n")):
-                self.assertEqual(settings_of(f"memory.py {flags}", typed).computers[0].name, bot)
+                self.assertEqual(settings_of(f"memory.py {flags}", typed).computers, (bot,))
 
     def test_a_hint_is_the_experts_move(self):
         for seed in range(12):
@@ -1464,7 +1464,8 @@ print(set({words(slow)}) & set(sys.modules))"""
         self.assertEqual(
             (settings.people, settings.names), (2, ("Ann", "Player 1", "CPU 2", "CPU 3"))
         )
-        self.assertEqual([each.name for each in settings.computers], ["greedy", "expert"])
+        bots = ninety_nine.BOTS
+        self.assertEqual(settings.computers, (bots["greedy"], bots["expert"]))
         for mapping in (settings.options, settings.flags):
             with self.assertRaises(TypeError):
                 mapping["players"] = 5

@@ -53,10 +53,9 @@ def report(what: str, value: float, least: float | None = None, most: float | No
 
 def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> float:
     """Play as `simulate --seed 1` does, and return the first bot's wins."""
-    computers = tuple(cards.Computer("", bot) for bot in bots)
     names = tuple(map(str, range(len(bots))))
     settings = cards.Settings(
-        kit, {"players": len(bots), **options}, {"seed": 1}, (), names, computers
+        kit, {"players": len(bots), **options}, {"seed": 1}, (), names, tuple(bots)
     )
     totals = cards.Totals(float)
     for match in itertools.islice(cards.matches(settings), games):
