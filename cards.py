@@ -1021,10 +1021,6 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
 Totals = defaultdict[tuple[str, str], float]  # by a bot's name, and "wins", "gain" or "rounds"
 
 
-class Stalled(Fault):
-    """A game has no end, which is no one bot's doing."""
-
-
 def show_share(wins: float, games: float) -> list[str]:
     """Give a win rate, its bar, and Wilson's 95% interval, which stays honest near 0% and 100%."""
     z = 1.96
@@ -1062,7 +1058,7 @@ def play_out(match: Match, totals: Totals, watch: Watcher = ignore) -> int:
         moves += 1
         watch(event)
         if moves >= kit.max_moves and game.turn is not None:
-            raise Stalled(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
+            raise Fault(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
 
     match.play(match.computer_move, match.computer_move, count, ignore)
     for seat, name in enumerate(match.names):
@@ -1158,6 +1154,9 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
         state[CALLS] += 1
         return function(*arguments)
 
+    def moved(event: object) -> None:
+        state[SIDE] = -1  # if the game now stalls or fails, that is no one bot's doing
+
     def load(side: int, name: str) -> Bot:
         bot = timed(side, find_bot, kit, name)
         return lambda rng: partial(timed, side, timed(side, bot, rng))
@@ -1170,11 +1169,10 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
         computers = tuple(load(side, name) for side, name in enumerate(settings.operands))
         games, totals = matches(settings._replace(kit=kit, computers=computers)), Totals(float)
         for number in range(settings.flags["games"] if len(computers) == 2 else 0):
-            play_out(next(games), totals)
+            play_out(next(games), totals, moved)
             state[GAMES:] = number + 1, *(totals[name, "wins"] for name in settings.names)
         cause.value = b""
     except Exception as error:
-        state[SIDE] = -1 if isinstance(error, Stalled) else state[SIDE]
         text = str(error) if isinstance(error, (Fault, BadUsage)) else describe_error(error, "it")
         cause.value = text.encode(errors="replace")[: len(cause) - 1]
     os._exit(0)  # a bot's threads are not waited for
@@ -1184,17 +1182,16 @@ class Pairing:
     """The games of two entries or, with one entry, a trial of whether it loads."""
 
     def __init__(self, settings: Settings, entries: Mapping[str, str]) -> None:
-        import multiprocessing
-
         self.settings = settings._replace(names=tuple(entries), operands=tuple(entries.values()))
-        self.state = multiprocessing.RawArray("d", WINS + 2)
+        self.state: Any = [0] * (WINS + 2)
         self.forfeits: dict[str, str] = {}  # by label: why that entry loses the rest of it
 
     def run(self) -> Iterator[int]:
         """Start its process, and yield that one's handle until it ends or a bot is stuck."""
         import multiprocessing
 
-        settings, state = self.settings, self.state
+        settings = self.settings
+        state = self.state = multiprocessing.RawArray("d", self.state)
         forks = multiprocessing.get_start_method() == "fork"
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         kit: Any = settings.kit if forks else kit_address(settings.kit)
