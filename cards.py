@@ -1493,34 +1493,6 @@ class Connection:
         on_lost()
 
 
-async def take_calls(
-    listener: socket.socket, clients: set[Connection], welcome: Watcher, log: Watcher
-) -> None:
-    """Serve until cancelled, and then say goodbye to everyone."""
-    import asyncio
-
-    def report(_: object, context: dict[str, Any]) -> None:
-        """Windows reports each client that vanishes, and a full stderr would block."""
-        if not isinstance(error := context.get("exception"), OSError):
-            log(f"{context['message']}: {error!r}")
-
-    loop = asyncio.get_running_loop()
-    loop.set_exception_handler(report)
-    protocol: Any = partial(Connection, clients, welcome)
-    try:
-        while True:  # not create_server, which logs thousands of errors when descriptors run out
-            try:
-                sock, _ = await loop.sock_accept(listener)
-                tune(sock)
-                await loop.connect_accepted_socket(protocol, sock)
-            except OSError as error:  # or it is only that a caller has given up already
-                await asyncio.sleep(0.25 if error.errno in (errno.EMFILE, errno.ENFILE) else 0.002)
-    finally:
-        for connection in list(clients):
-            connection.bye("The server is shutting down.")
-        await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
-
-
 # ---- Server: guests, tables and rooms ------------------------------------------------------------
 
 JOIN_SECONDS = 20  # to send the first line
@@ -1672,34 +1644,35 @@ class Guest:
 
     def hear(self, line: str) -> None:
         with self.table.guard() if self.table else contextlib.nullcontext():
-            self.obey(line)
+            if was_away := self.is_away:
+                self.come_back()
+            try:
+                self.obey(line)
+            except Quit:
+                self.leave()
+            except Retry as reply:
+                if tidy(line) or not was_away:
+                    self.tell(str(reply))
+                if str(reply) or self.question:
+                    self.prompt()
 
     def obey(self, line: str) -> None:
-        was_away, commands, (word, rest) = self.is_away, self.commands(), first_word(line)
-        if was_away:
-            self.come_back()
+        """Act on a line. As `respond` does, this raises Quit, or Retry with a reply to show."""
+        commands, (word, rest) = self.commands(), first_word(line)
+        if line == "quit":  # `connect` sends it for Ctrl-D, whatever the question
+            raise Quit
+        if line.startswith("delay "):
+            self.delay = PACE.read(rest)
+            return
         if word == "say":
             commands[tidy(line)] = partial(self.say, rest)
-        try:
-            if line == "quit":  # `connect` sends it for Ctrl-D, whatever the question
-                raise Quit
-            if line.startswith("delay "):
-                self.delay = PACE.read(rest)
-                return
-            question = self.question or Question("", self.out_of_turn)
-            answer = respond(self.server.settings.kit, question, line, commands)
-            if isinstance(answer, Question):
-                self.question = answer
-                self.prompt()
-            elif self.table:
-                self.table.answer(self, answer)
-        except Quit:
-            self.leave()
-        except Retry as reply:
-            if tidy(line) or not was_away:
-                self.tell(str(reply))
-            if str(reply) or self.question:
-                self.prompt()
+        question = self.question or Question("", self.out_of_turn)
+        answer = respond(self.server.settings.kit, question, line, commands)
+        if isinstance(answer, Question):
+            self.question = answer
+            self.prompt()
+        elif self.table:
+            self.table.answer(self, answer)
 
     def out_of_turn(self, text: str) -> str:
         why = "It is not your turn" if self.table else "You are not playing yet"
@@ -2005,6 +1978,32 @@ class Server:
     def is_full(self) -> bool:
         return self.held + GUEST_BYTES * len(self.guests) >= MAX_HELD
 
+    async def run(self, listener: socket.socket) -> None:
+        """Serve until cancelled, and then say goodbye to everyone."""
+        import asyncio
+
+        def report(_: object, context: dict[str, Any]) -> None:
+            """Windows reports each client that vanishes, and a full stderr would block."""
+            if not isinstance(error := context.get("exception"), OSError):
+                self.log(f"{context['message']}: {error!r}")
+
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(report)
+        protocol: Any = partial(Connection, self.clients, self.welcome)
+        try:
+            while True:  # not create_server, which logs thousands of errors if descriptors run out
+                try:
+                    sock, _ = await loop.sock_accept(listener)
+                    tune(sock)
+                    await loop.connect_accepted_socket(protocol, sock)
+                except OSError as error:  # or it is only that a caller has given up already
+                    out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
+                    await asyncio.sleep(0.25 if out_of_files else 0.002)
+        finally:
+            for connection in list(self.clients):
+                connection.bye("The server is shutting down.")
+            await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
+
     def welcome(self, connection: Connection) -> None:
         def explain_joining() -> None:  # `connect` has long since spoken, so this is a person
             connection.tell(HOW_TO_JOIN)
@@ -2020,11 +2019,10 @@ class Server:
 
     def hear_first(self, connection: Connection, full: bool, line: str) -> None:
         kit, (word, rest) = self.settings.kit, first_word(line)
-        if word == "rejoin":
-            if guest := self.guests.get(tidy(rest)):
-                guest.rejoin(connection)
-            else:
-                connection.bye(NO_SEAT)
+        if word == "rejoin" and tidy(rest) in self.guests:
+            self.guests[tidy(rest)].rejoin(connection)
+        elif word == "rejoin":
+            connection.bye(NO_SEAT)
         elif tidy(line) in QUIT_WORDS:
             connection.bye(THANKS)
         elif full or self.is_full():
@@ -2071,7 +2069,7 @@ def serve(settings: Settings, terminal: Terminal) -> None:
         if host.startswith("127.") or host == "::1":
             terminal.say("Only this computer can connect. For your network, add --host 0.0.0.0")
         log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
-        asyncio.run(take_calls(listener, server.clients, server.welcome, log))
+        asyncio.run(server.run(listener))
 
 
 # ---- Client: `connect` ---------------------------------------------------------------------------
