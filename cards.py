@@ -2301,10 +2301,8 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
     show = Option("--show", None, "print this game of the simulation, move by move", (1, 10**9))
     jobs = Option("--jobs", None, "pairs that play at once; one a core without it", (1, 1000))
     timeout = Option("--timeout", 60, "seconds for a move; 2 in a tournament", (0.01, 86400))
-    local = (
-        Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats)),
-        Option("--names", "", "the players' names in seat order, with commas"),
-    )
+    humans = Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats))
+    names = Option("--names", "", "the players' names in seat order, with commas")
     serving = (
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
@@ -2318,7 +2316,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         Option("--room", "", "sit with the others who name this room"),
         Option("--rejoin", None, "take back the seat that has this code"),
     )
-    playing = (*kit.options, *local, cpu, SEED, delay, *LOOKS)
+    playing = (*kit.options, humans, names, cpu, SEED, delay, *LOOKS)
     hosting = (*kit.options, cpu, SEED, *serving)
     simulating = (*kit.options, cpu, SEED, games, show, *LOOKS)
     duel = [option for option in kit.options if option.name != "players"]
