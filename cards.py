@@ -22,7 +22,7 @@ import sys
 import time
 import unicodedata
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from types import MappingProxyType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TextIO
@@ -854,6 +854,13 @@ def table_delay(delay: float, players: int) -> float:
     return delay * min(6 / players, 1)
 
 
+def expect(value: Any, kind: Any, cure: str) -> Any:
+    """Catch a slip in a new game where it is made, and not further on in this file."""
+    if not isinstance(value, kind):
+        raise Fault(f"{cure}, not {quote(str(value))}.")
+    return value
+
+
 def try_out(kit: Kit, options: Mapping[str, Any]) -> None:
     """Deal once, so that a game that can't be played says so before anyone sits down."""
     try:
@@ -861,9 +868,10 @@ def try_out(kit: Kit, options: Mapping[str, Any]) -> None:
     except ValueError as error:
         raise BadUsage(error) from None
     except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:  # it is from the game's own code
+            raise
         raise Fault(f"The game must take rng, and then each option by name: {error}.") from None
-    if not hasattr(game, "turn"):
-        raise Fault("The game needs a `turn`: the seat to move, or None once it is over.")
+    expect(getattr(game, "turn", "nothing"), (int, type(None)), "The game needs a `turn`: a seat")
 
 
 class Match:
@@ -897,6 +905,7 @@ class Match:
                     name = self.names[self.game.turn]
                     raise Fault(f"{name} must choose one of view.moves: {refusal}") from None
                 tell(str(refusal))
+        expect(self.game.winners, Collection, "The game's winners must be a tuple of seats")
 
     def pace(self, delay: float) -> float:
         """Return the pause before a computer moves: this delay, unless every person is out."""
@@ -906,11 +915,13 @@ class Match:
         return self.delay
 
     def question(self, view: Any) -> Question:
-        question = self.kit.ask(view, self.names)
+        question: Question = self.kit.ask(view, self.names)
+        expect(question, Question, "The Kit's ask must return a cards.Question")
         return question._replace(words=[*question.words, *map(str, getattr(view, "moves", ()))])
 
     def show_view(self, seat: int, heading: str = "Where things stand") -> str:
         view = self.kit.show_view(self.game.view(seat), self.names)
+        expect(view, str, "The Kit's show_view must return its text")
         result = show_winners(self.game.winners, self.names) if self.game.turn is None else ""
         return f"\n== {heading} ==\n{view}{result}"
 
@@ -966,7 +977,7 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
 
     def watch(event: Any) -> None:
         story.append(kit.show_event(event, names))
-        terminal.say(story[-1])
+        terminal.say(expect(story[-1], str, "The Kit's show_event must return its text"))
         show_deal()
 
     hidden = hot_seat and terminal.redraws  # so that no hand is left in the scrollback
@@ -1123,6 +1134,7 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
 # ---- Tournament: every pair of bots, each pair in a process of its own ---------------------------
 
 WORKER = "tournament worker"
+LOADS = 2  # a pairing's first calls
 LOAD_SECONDS = 5  # the least time that a bot gets to load
 CALLS, SIDE, GAMES, WINS = range(4)  # places in a pairing's shared memory; WINS has one a side
 handed_over: list[Kit] = []  # by `main`, when a spawned worker runs the game's script
@@ -1152,10 +1164,15 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
     def timed(side: int, function: Callable[..., Any], *arguments: object) -> Any:
         state[SIDE] = side
         state[CALLS] += 1
-        return function(*arguments)
+        try:
+            return function(*arguments)
+        except (Fault, BadUsage) as error:
+            raise Fault(error) from None
+        except Exception as error:  # a built-in bot's
+            raise Fault(describe_error(error, settings.operands[side])) from None
 
     def moved(event: object) -> None:
-        state[SIDE] = -1  # if the game now stalls or fails, that is no one bot's doing
+        state[SIDE] = -1  # if the game now stalls, that is no one bot's doing
 
     def load(side: int, name: str) -> Bot:
         bot = timed(side, find_bot, kit, name)
@@ -1168,21 +1185,25 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
     try:
         computers = tuple(load(side, name) for side, name in enumerate(settings.operands))
         games, totals = matches(settings._replace(kit=kit, computers=computers)), Totals(float)
-        for number in range(settings.flags["games"] if len(computers) == 2 else 0):
+        for number in range(settings.flags["games"]):
             play_out(next(games), totals, moved)
             state[GAMES:] = number + 1, *(totals[name, "wins"] for name in settings.names)
-        cause.value = b""
+        note = ""
+    except Fault as error:
+        note = str(error)
     except Exception as error:
-        text = str(error) if isinstance(error, (Fault, BadUsage)) else describe_error(error, "it")
-        cause.value = text.encode(errors="replace")[: len(cause) - 1]
+        state[SIDE], note = -1, describe_error(error, "the game itself failed")
+    cause.value = note.encode(errors="replace")[: len(cause) - 1]
     os._exit(0)  # a bot's threads are not waited for
 
 
 class Pairing:
-    """The games of two entries or, with one entry, a trial of whether it loads."""
+    """The games of two entries, each given as its label and its name."""
 
-    def __init__(self, settings: Settings, entries: Mapping[str, str]) -> None:
-        self.settings = settings._replace(names=tuple(entries), operands=tuple(entries.values()))
+    def __init__(self, settings: Settings, games: int, *entries: tuple[str, str]) -> None:
+        labels, names = zip(*entries)
+        flags = {**settings.flags, "games": games}
+        self.settings = settings._replace(names=labels, operands=names, flags=flags)
         self.state: Any = [0] * (WINS + 2)
         self.forfeits: dict[str, str] = {}  # by label: why that entry loses the rest of it
 
@@ -1209,11 +1230,11 @@ class Pairing:
             yield process.sentinel
             passed = min(time.monotonic() - looked, 0.1)  # no bot pays for a Ctrl-Z
             stuck = stuck + passed if 0 < calls == state[CALLS] else 0
-            limit = max(timeout, LOAD_SECONDS) if calls <= len(settings.names) else timeout
+            limit = max(timeout, LOAD_SECONDS) if calls <= LOADS else timeout
         process.kill()
         process.join()
         note = f"it took over {limit:g} s" if stuck > limit else cause.value.decode(errors="ignore")
-        if note and stuck <= limit and len(settings.names) == 2:
+        if note and stuck <= limit and state[CALLS] > LOADS:
             way = replay_command(settings, settings.operands, int(state[GAMES]) + 1)
             note += f". To see it: {way}"
         for side, (label, name) in enumerate(zip(settings.names, settings.operands)):
@@ -1273,21 +1294,28 @@ def show_ranking(pairings: Sequence[Pairing], games: int) -> list[str]:
 
 
 def tournament(settings: Settings, terminal: Terminal) -> None:
-    entries, flags = find_entries(settings.kit, settings.operands), dict(settings.flags)
-    settings = settings._replace(options={**settings.options, "players": 2}, flags=flags)
+    entries, flags = find_entries(settings.kit, settings.operands), settings.flags
+    settings = settings._replace(options={**settings.options, "players": 2})
     try_out(settings.kit, settings.options)
     games, jobs = flags["games"], flags["jobs"] or os.cpu_count() or 1
-    trials = {label: Pairing(settings, {label: name}) for label, name in entries.items()}
-    pairings = [Pairing(settings, dict(two)) for two in itertools.combinations(entries.items(), 2)]
+    trials = {entry[0]: Pairing(settings, 1, entry, entry) for entry in entries.items()}
+    pairings = [
+        Pairing(settings, games, *two) for two in itertools.combinations(entries.items(), 2)
+    ]
+    title = f"{settings.kit.title}: {counted(games, 'game')} a pair with --seed {flags['seed']}"
     try:
         run_pairings(list(trials.values()), jobs, terminal)
-        for each in pairings:
-            for label in each.settings.names:
-                each.forfeits |= trials[label].forfeits
-        run_pairings([each for each in pairings if not each.forfeits], jobs, terminal)
-    finally:  # Ctrl-C too
+        unfit = {label for label, trial in trials.items() if trial.state[CALLS] <= LOADS}
+        run_pairings([p for p in pairings if unfit.isdisjoint(p.settings.names)], jobs, terminal)
+        for each in pairings:  # one that fails a game against itself is handed no forfeited games
+            if each.forfeits or unfit.intersection(each.settings.names):
+                for label in each.settings.names:
+                    each.forfeits = trials[label].forfeits | each.forfeits
+    except KeyboardInterrupt:
+        title += ", stopped early"
+        raise
+    finally:
         terminal.clear_row()
-        title = f"{settings.kit.title}: {counted(games, 'game')} a pair with --seed {flags['seed']}"
         terminal.say("\n".join([title, *show_ranking(pairings, games)]))
         for label in entries:
             if notes := [each.forfeits[label] for each in pairings if label in each.forfeits]:
@@ -1547,6 +1575,7 @@ class Guest:
         self.question: Question | None = None
         self.timeouts = 0  # in a row
         self.delay = 0.0  # the pace that they asked for
+        self.told = ""  # last, of how the queue stands
         self.talked: list[float] = []  # when, of late
         self.hold = Timer()  # runs while they are dropped
         self.overdue = False  # it has run out
@@ -1573,7 +1602,7 @@ class Guest:
     def attach(self, connection: Connection) -> None:
         if self.connection:
             self.connection.bye("Your seat was taken over from another connection.")
-        self.connection, self.overdue = connection, False
+        self.connection, self.overdue, self.told = connection, False, ""
         self.hold.cancel()
         connection.timer.cancel()
         connection.on_line, connection.on_lost = self.hear, self.drop
@@ -1928,7 +1957,9 @@ class Room:
         """Open a table if enough are here, or else tell them how things stand."""
         if not at_once and len(self.present()) < self.people:
             for guest in self.waiting:
-                guest.tell(self.show_wait())
+                if guest.told != (text := self.show_wait()):
+                    guest.told = text
+                    guest.tell(text)
         elif at_once and self.server.is_full():
             return FULL
         else:
@@ -2047,7 +2078,7 @@ class Server:
         guest.attach(connection)
         guest.tell(f"== {kit.title} ==\n{show_help(kit, guest.commands())}")
         guest.tell(f"Welcome, {guest.name}.")
-        guest.tell("If you drop, you have five minutes to get your seat back with --rejoin CODE.")
+        guest.tell("Note this code: if you drop, --rejoin CODE gets your seat back for 5 minutes.")
         connection.send(SEAT_CODE + guest.code)
         guest.announce("joined, and is watching." if room.watched() else "joined.")
         room.gather()
@@ -2141,6 +2172,7 @@ class Client:
         return f"To come back: {connect_command(*self.address)} --rejoin {self.code}"
 
     def listen(self) -> None:
+        import select
         import socket
 
         with socket.create_connection(self.address, CONNECT_SECONDS) as sock:
@@ -2148,11 +2180,13 @@ class Client:
             greeting = f"rejoin {self.code}" if self.code else self.join
             pace = f"delay {self.delay}\n" if self.delay else ""
             sock.sendall(f"{greeting}\n{pace}".encode())
-            with sock.makefile("rb") as incoming:
+            with sock.makefile("rb", 0) as incoming:
                 while data := incoming.readline(MAX_QUEUED):
                     self.sock = sock
                     sock.settimeout(None)
                     self.hear(printable(data.decode(errors="replace")))
+                    while os.name == "nt" and not select.select([sock], [], [], 0.05)[0]:
+                        pass  # there Ctrl-C can't end a wait, and would pass for a Ctrl-D
 
     def hear(self, line: str) -> None:
         kind = line_kind(line)

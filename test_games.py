@@ -1772,6 +1772,17 @@ def new_player(rng):
             (self.shares(out), out.count("stalled")), ({"a.py": "0.0", "b.py": "0.0"}, 2)
         )
 
+    def test_broken_entries_win_nothing_from_each_other(self):
+        bots = [self.write(name, "def choose(view): pass") for name in ("a.py", "b.py")]
+        out = self.output(["ninety_nine.py", "tournament", *bots, "random"], by=run)
+        self.assertEqual(self.shares(out), {"random": "100.0", "a.py": "0.0", "b.py": "0.0"})
+        self.assertEqual(out.count("forfeited: chose None"), 2)
+
+    def test_a_games_own_error_is_not_a_bots(self):
+        source = readme_block("high_card.py").replace("self.turn += 1", "self.turn += 1 // seat")
+        out = self.output([self.write("game.py", source), "tournament", "expert", "expert"], by=run)
+        self.assertEqual(out.count("forfeited: the game itself failed: ZeroDivisionError"), 2)
+
     def test_labels_are_short_and_tell_files_apart(self):
         files = [self.write(name, FIRST) for name in ("bot.py", "bot.py", "很长" * 30 + ".py")]
         out = self.output(["ninety_nine.py", "tournament", "--games", "1", *files], by=run)
@@ -1782,12 +1793,8 @@ def new_player(rng):
     def test_spawned_workers_find_a_kit_of_lambdas(self):
         spawn = "import multiprocessing; multiprocessing.set_start_method('spawn', True)\n"
         game = spawn + readme_block("high_card.py")
-        guarded = game.replace("cards.main(", "if __name__ == '__main__': cards.main(")
-        for command in (
-            [self.write("bare.py", game)],
-            [self.write("guarded.py", guarded)],
-            patched(spawn),
-        ):
+        bare = game.replace('if __name__ == "__main__":', "if True:")
+        for command in ([self.write("bare.py", bare)], [self.write("a.py", game)], patched(spawn)):
             out = self.output([*command, *words("tournament expert expert --games 2")], by=run)
             self.assertRegex(out, r"\n  expert #2 +[\d.]+%(?s:(?!.*forfeited))")
 
@@ -1809,6 +1816,7 @@ def new_player(rng):
         self.assertEqual(
             (process.returncode, errors, len(self.shares(out.decode()))), (130, b"", 2)
         )
+        self.assertIn(b"stopped early", out)
         self.assertRaises(ProcessLookupError, os.killpg, process.pid, 0)
 
     @posix_only
@@ -2512,6 +2520,7 @@ class Evening(Online):
         self.assertIn("Ann, Bob, CPU 2 and CPU 3 are playing", cy.heard)
         bob.until("Cy joined, and is watching")
         di = self.late("Di")
+        self.assertNotIn("You are", cy.send("say hi").until("Cy says"))  # not told it all again
         self.assertNotIn("watching", self.dial("join Stranger").until("^Waiting"))
         playing = [ann, bob]
         for order in ("Bob, Cy, Ann", "Cy, Ann, Bob", "Ann, Bob, Cy"):
@@ -2953,6 +2962,10 @@ class FourthGame(Online):
             ("rng, players):", "rng):", "each option by name"),
             ('("keep", "swap")', "(1, 2)", "one or more strings"),
             ("self.turn, self.winners = 0, ()", "pass", "needs a `turn`"),
+            ("cards.DECK.index)),)", "cards.DECK.index)))", "winners must be a tuple"),
+            ('f"Your hand: {view.card}"', "print(view)", "show_view must return its text"),
+            ("show_event=show_event", "show_event=print", "show_event must return its text"),
+            ("game=HighCard,", "game=HighCard, ask=lambda *_: 'Well?',", "a cards.Question"),
         ):
             with self.subTest(new):
                 status, _, errors = call(self.game(old, new), "keep\n")
@@ -3013,6 +3026,10 @@ class FourthGame(Online):
         ann, bob = self.pair()
         ann.send("say ho").until("Ann says: ho")
         ann.send("say hi").until("Ann chose to say hi")
+
+    def test_an_error_inside_the_game_is_shown_where_it_is(self):
+        game = self.game("self.deck = rng.sample(cards.DECK, 52)", "rng.shuffle(cards.DECK)")
+        self.assertRaisesRegex(TypeError, "item assignment", call, game)
 
     def test_nobody_may_win(self):
         game = self.game("= None, (self.held", "= None, () and (self.held")
