@@ -1940,6 +1940,9 @@ class Terminals(Processes):
         pty.type(f"{flips[0]} {flips[-1]}")
         self.assertRegex(pty.screen(), rf"(?s)│░ a6 ░│.*{CARD}.*a miss.*Press Enter")
         self.assertLessEqual(len(pty.page()), 24)
+        pty.type("status")
+        self.assertRegex(pty.screen(), "27 pairs left")
+        self.assertNotRegex(pty.screen(), CARD)
         pty.type("")
         self.assertNotRegex("\n".join(pty.page()), CARD)
         for pair in zip(flips[::2], flips[1::2]):
@@ -1991,7 +1994,7 @@ class Terminals(Processes):
             for line in moves[:-1]:
                 pty.type(line)
             os.write(pty.master, f"{moves[-1]}\r\r".encode())
-            for gap in (0.4, 0.03, 0.03):  # a held key waits, and then repeats
+            for gap in (0.4, *[0.05] * 10):  # a held key waits, and then repeats
                 time.sleep(gap)
                 os.write(pty.master, b"\r")
             pty.wait()
@@ -2074,7 +2077,7 @@ class Terminals(Processes):
             pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann --room {room}")
             pty.wait("Waiting for 1 more")
             bob = self.dial(f"join Bob @{room}")
-            pty.wait("or surrender")
+            pty.wait(r"surrender\r\n> ")
             if room == "a":
                 with open(os.devnull) as nothing:
                     os.dup2(nothing.fileno(), pty.master)  # which closes it
