@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import errno
+import gc
 import io
 import itertools
 import os
@@ -426,6 +427,8 @@ def grid(cells: Sequence[str], columns: int) -> list[str]:
 
 def draw_hand(line: str, columns: int, art: bool) -> list[str]:
     """Draw the cards of a hand, with any note that follows a card in brackets beneath it."""
+    if not art and width(line) <= columns:
+        return [line]
     noted_card = CARD + r"(?: \(([^()]*)\))?"
     found = list(re.finditer(noted_card, line))
     if not art or 8 * len(found) > columns or any(len(card[3] or "") > 7 for card in found):
@@ -1051,13 +1054,15 @@ def replay_command(settings: Settings, bots: Sequence[str], number: int) -> str:
     return f"{command()} simulate {shell_words(*words)}"
 
 
-def matches(settings: Settings) -> Iterator[Match]:
-    """Deal one game after another. With each, the bots move one seat on."""
-    names, computers = settings.names, settings.computers
-    for number in itertools.count():
-        seed = f"{settings.flags['seed']}/{number}"
-        yield Match(settings._replace(names=names, computers=computers), seed)
-        names, computers = names[-1:] + names[:-1], computers[-1:] + computers[:-1]
+def matches(settings: Settings, numbers: range) -> Iterator[Match]:
+    """Deal these games of a series. With each, the bots move one seat on."""
+    names, bots = settings.names, settings.computers
+    for number in numbers:
+        cut = -number % len(names)
+        seated = settings._replace(
+            names=names[cut:] + names[:cut], computers=bots[cut:] + bots[:cut]
+        )
+        yield Match(seated, f"{settings.flags['seed']}/{number}")
 
 
 def play_out(match: Match, totals: Totals, watch: Watcher = ignore) -> int:
@@ -1084,7 +1089,7 @@ def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
     """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
     import traceback
 
-    games, totals, match = matches(settings), Totals(float), None
+    games, totals, match = matches(settings, range(number)), Totals(float), None
     try:
         with open(os.devnull, "w", errors="ignore") as hush, contextlib.redirect_stdout(hush):
             for earlier in itertools.islice(games, number - 1):
@@ -1109,7 +1114,7 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
         return
     totals, games, moves, started = Totals(float), 0, 0, time.perf_counter()
     try:
-        for match in itertools.islice(matches(settings), flags["games"]):
+        for match in matches(settings, range(flags["games"])):
             moves += play_out(match, totals)
             games += 1
             terminal.show_progress(games, flags["games"])
@@ -1158,7 +1163,7 @@ def find_kit(address: str) -> Any:
     return handed_over[0]
 
 
-def work(settings: Settings, state: Any, cause: Any) -> None:
+def work(settings: Settings, games: range, state: Any, cause: Any) -> None:
     """Play a pairing. Whose code runs, and the score, are always in shared memory."""
 
     def timed(side: int, function: Callable[..., Any], *arguments: object) -> Any:
@@ -1184,10 +1189,10 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
     kit = find_kit(settings.kit) if isinstance(settings.kit, str) else settings.kit
     try:
         computers = tuple(load(side, name) for side, name in enumerate(settings.operands))
-        games, totals = matches(settings._replace(kit=kit, computers=computers)), Totals(float)
-        for number in range(settings.flags["games"]):
-            play_out(next(games), totals, moved)
-            state[GAMES:] = number + 1, *(totals[name, "wins"] for name in settings.names)
+        totals = Totals(float)
+        for match in matches(settings._replace(kit=kit, computers=computers), games):
+            play_out(match, totals, moved)
+            state[GAMES:] = state[GAMES] + 1, *(totals[name, "wins"] for name in settings.names)
         note = ""
     except Fault as error:
         note = str(error)
@@ -1198,12 +1203,12 @@ def work(settings: Settings, state: Any, cause: Any) -> None:
 
 
 class Pairing:
-    """The games of two entries, each given as its label and its name."""
+    """Some games of two entries, each given as its label and its name."""
 
-    def __init__(self, settings: Settings, games: int, *entries: tuple[str, str]) -> None:
+    def __init__(self, settings: Settings, games: range, *entries: tuple[str, str]) -> None:
         labels, names = zip(*entries)
-        flags = {**settings.flags, "games": games}
-        self.settings = settings._replace(names=labels, operands=names, flags=flags)
+        self.settings = settings._replace(names=labels, operands=names)
+        self.games = games
         self.state: Any = [0] * (WINS + 2)
         self.forfeits: dict[str, str] = {}  # by label: why that entry loses the rest of it
 
@@ -1217,7 +1222,8 @@ class Pairing:
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         kit: Any = settings.kit if forks else kit_address(settings.kit)
         cause = context.RawArray("c", b"it ended its process".ljust(500, b"\0"))  # or it says why
-        process = context.Process(None, work, WORKER, (settings._replace(kit=kit), state, cause))
+        arguments = settings._replace(kit=kit), self.games, state, cause
+        process = context.Process(target=work, name=WORKER, args=arguments)
         if sys.platform != "win32":  # the worker inherits this, so Ctrl-C is for us alone
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         process.start()
@@ -1235,7 +1241,9 @@ class Pairing:
         process.join()
         note = f"it took over {limit:g} s" if stuck > limit else cause.value.decode(errors="ignore")
         if note and stuck <= limit and state[CALLS] > LOADS:
-            way = replay_command(settings, settings.operands, int(state[GAMES]) + 1)
+            way = replay_command(
+                settings, settings.operands, self.games.start + int(state[GAMES]) + 1
+            )
             note += f". To see it: {way}"
         for side, (label, name) in enumerate(zip(settings.names, settings.operands)):
             if note and state[SIDE] in (side, -1):
@@ -1281,10 +1289,10 @@ def find_entries(kit: Kit, words: Sequence[str]) -> dict[str, str]:
     return entries
 
 
-def show_ranking(pairings: Sequence[Pairing], games: int) -> list[str]:
+def show_ranking(pairings: Sequence[Pairing]) -> list[str]:
     wins, played = defaultdict[str, float](float), defaultdict[str, float](float)
     for each in pairings:
-        rest = games - each.state[GAMES] if each.forfeits else 0
+        rest = len(each.games) - each.state[GAMES] if each.forfeits else 0
         for side, label in enumerate(each.settings.names):
             played[label] += each.state[GAMES] + rest
             wins[label] += each.state[WINS + side] + (0 if label in each.forfeits else rest)
@@ -1295,13 +1303,16 @@ def show_ranking(pairings: Sequence[Pairing], games: int) -> list[str]:
 
 def tournament(settings: Settings, terminal: Terminal) -> None:
     entries, flags = find_entries(settings.kit, settings.operands), settings.flags
-    settings = settings._replace(options={**settings.options, "players": 2})
+    settings = settings._replace(options={**settings.options, "players": 2}, flags=dict(flags))
     try_out(settings.kit, settings.options)
     games, jobs = flags["games"], flags["jobs"] or os.cpu_count() or 1
-    trials = {entry[0]: Pairing(settings, 1, entry, entry) for entry in entries.items()}
-    pairings = [
-        Pairing(settings, games, *two) for two in itertools.combinations(entries.items(), 2)
-    ]
+    trials = {entry[0]: Pairing(settings, range(1), entry, entry) for entry in entries.items()}
+    pairings = []
+    for two in itertools.combinations(entries.items(), 2):
+        # Built-in bots keep nothing from game to game, so their games can be shared among cores.
+        step = max(games // 4, 1000) if all(name in settings.kit.bots for _, name in two) else games
+        parts = (range(games)[start : start + step] for start in range(0, games, step))
+        pairings += [Pairing(settings, part, *two) for part in parts]
     title = f"{settings.kit.title}: {counted(games, 'game')} a pair with --seed {flags['seed']}"
     try:
         run_pairings(list(trials.values()), jobs, terminal)
@@ -1316,7 +1327,7 @@ def tournament(settings: Settings, terminal: Terminal) -> None:
         raise
     finally:
         terminal.clear_row()
-        terminal.say("\n".join([title, *show_ranking(pairings, games)]))
+        terminal.say("\n".join([title, *show_ranking(pairings)]))
         for label in entries:
             if notes := [each.forfeits[label] for each in pairings if label in each.forfeits]:
                 terminal.write(f"{label} forfeited: {notes[0]}\n")
@@ -2092,6 +2103,7 @@ def serve(settings: Settings, terminal: Terminal) -> None:
     import asyncio
     import socket
 
+    gc.set_threshold(200, 3, 100)  # short pauses: with 10,000 clients the usual ones take 30 ms
     handle_signal("SIGTERM", lambda *_: sys.exit(0))
     with listen(settings.flags["host"], settings.flags["port"]) as listener, open_log() as log:
         server, (host, port) = Server(settings, log), listener.getsockname()[:2]
@@ -2305,6 +2317,7 @@ LOOKS = (
     Option("--ascii", False, "draw with ASCII characters only"),
     Option("--plain", False, "for screen readers: words, and no art or redrawing"),
 )
+COMMAS = str.maketrans("，、", ",,")
 Given = Mapping[str, Any]  # the flags that were typed, by name
 
 
@@ -2369,7 +2382,7 @@ def make_parser(kit: Kit, modes: Mapping[str, Mode]) -> argparse.ArgumentParser:
     summary = align([(f"{word} {mode.operands}", mode.help) for word, mode in modes.items()])
     about = [kit.title, *wrap(kit.intro.split("\n")[0], 79), "\nmodes:", *summary]
     bots = [f"{name} (the default)" if name == kit.cpu else name for name in kit.bots]
-    epilog = f"--cpu takes {listing([*bots, 'a Python file that defines choose(view)'])}."
+    epilog = f"--cpu takes {listing([*bots, 'a .py file with choose(view) or new_player(rng)'])}."
     parser = argparse.ArgumentParser(
         prog=command(),
         usage="%(prog)s [mode] [options]",
@@ -2431,7 +2444,7 @@ def seat_players(kit: Kit, flags: Given, players: int | None) -> tuple[Names, li
         raise BadUsage(f"--humans must be from 0 to {players}; --players adds seats")
     if len(bots) not in (1, seats):
         raise BadUsage(f"--cpu names {len(bots)} bots for {counted(seats, 'computer seat')}")
-    given = [clean_name(name) for name in re.split("[,，、]", flags.get("names", ""))]
+    given = [clean_name(name) for name in flags.get("names", "").translate(COMMAS).split(",")]
     if len(given) > players:
         raise BadUsage(f"--names can have 1 to {players} names, one for each player")
     names: list[str] = []

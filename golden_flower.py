@@ -76,7 +76,7 @@ def pattern(hand: Hand) -> Pattern:
 
 def showdown(hands: Sequence[Hand]) -> list[int]:
     """Return the indexes of the winning hands."""
-    strengths = [strength(hand) for hand in hands]
+    strengths = list(map(strength, hands))
     best = max(strengths)
     if best[0] is Pattern.BOMB and min(strengths)[0] is Pattern.SPECIAL_SINGLE:
         best = max(each for each in strengths if each[0] is not Pattern.BOMB)  # Bombs drop out
@@ -96,6 +96,7 @@ MAX_STAKE = 8  # in antes
 MAX_TURNS = 5
 
 Contest = tuple[tuple[int, tuple[Card, ...]], ...]  # the seats and hands in one compare or showdown
+Shares = tuple[tuple[int, int], ...]  # each winner's seat, and the chips that they took
 
 
 class Past(NamedTuple):
@@ -103,7 +104,7 @@ class Past(NamedTuple):
 
     history: tuple[tuple[int, str], ...]
     shown: Contest  # the seat and hand of each player in any compare or showdown
-    shares: tuple[tuple[int, int], ...]  # seat and chips taken
+    shares: Shares
 
 
 class View(NamedTuple):
@@ -124,24 +125,29 @@ class View(NamedTuple):
     past: tuple[Past, ...]  # the finished hands
 
 
-class Result(NamedTuple):
+class Event:
+    """One move, and what came of it."""
+
+    loser: int | None = None  # of a compare; None for a tie
+    out_of_turns = False  # everyone still in has had all their turns
+    result: Result | None = None
+
+    def __init__(self, seat: int, move: str, paid: int, stake: int) -> None:
+        self.seat = seat
+        self.move = move
+        self.paid = paid
+        self.stake = stake
+
+
+class Result:
     """How a hand ended."""
 
-    contests: tuple[Contest, ...]
-    shares: tuple[tuple[int, int], ...]
-    chips: tuple[int, ...]
-    start_chips: int
-    next_hand: int | None
+    next_hand: int | None = None
+    standings: Sequence[tuple[int, int, int]] = ()  # after the last: each seat, its chips and gain
 
-
-class Event(NamedTuple):
-    seat: int
-    move: str
-    paid: int
-    stake: int
-    loser: int | None  # of a compare; None for a tie
-    out_of_turns: bool  # everyone still in has had all their turns
-    result: Result | None
+    def __init__(self, contests: Sequence[Contest], shares: Shares) -> None:
+        self.contests = contests
+        self.shares = shares
 
 
 class GoldenFlower:
@@ -195,10 +201,9 @@ class GoldenFlower:
         self._hand_number += 1
         self._stake = self._ante
         self._turns = [0] * len(chips)
-        self._prices = [1] * len(chips)  # of a call, in stakes; a blind player's look doubles it
+        self._looked: tuple[int, ...] = ()  # in a blind game; their moves cost double
         self._history: tuple[tuple[int, str], ...] = ()
         self._contests: tuple[Contest, ...] = ()
-        self._shown: Contest = ()
         self._give_turn(self._opener)
 
     def view(self, seat: int) -> View:
@@ -212,7 +217,7 @@ class GoldenFlower:
             self._history,
             self._playing,
             self._blind,
-            self._prices[seat] * self._stake,
+            2 * self._stake if seat in self._looked else self._stake,
             self._ante,
             self._hand_number,
             self._last_hand,
@@ -227,39 +232,39 @@ class GoldenFlower:
         self._history += ((seat, move),)
         if move == "look":
             return self._look(seat)
-        order, loser = self._playing, None
-        paid = self._bet(seat, move)
+        order, compares = self._playing, "compare" in move
+        event = self._bet(seat, move)
         if move == "surrender":
             self._playing = without(order, seat)
-        elif move.startswith("compare"):
-            loser = self._compare(seat, rival_in(move))
-        stake, out_of_turns, result = self._stake, False, None
+        elif compares:
+            event.loser = self._compare(seat, rival_in(move))
         if len(self._playing) == 1:
-            result = self._end_hand(self._playing)
+            event.result = self._end_hand(self._playing)
         elif move == "all-in":
-            result = self._end_hand(self._contest(order))
-        elif len(order) == 2 and move.startswith("compare"):  # the last two tied
-            result = self._end_hand(order)
+            event.result = self._end_hand(self._contest(order))
+        elif compares and len(order) == 2:  # the last two tied
+            event.result = self._end_hand(order)
         elif not self._pass_turn(seat, order):
-            out_of_turns, result = True, self._end_hand(self._contest(self._playing))
-        return Event(seat, move, paid, stake, loser, out_of_turns, result)
+            event.out_of_turns = True
+            event.result = self._end_hand(self._contest(self._playing))
+        return event
 
     def _look(self, seat: int) -> Event:
         """Looking is free, and the turn stays."""
         self._blind = without(self._blind, seat)
-        self._prices[seat] = 2
+        self._looked += (seat,)
         self._give_turn(seat)
-        return Event(seat, "look", 0, self._stake, None, False, None)
+        return Event(seat, "look", 0, self._stake)
 
-    def _bet(self, seat: int, move: str) -> int:
-        """Use a turn, pay for the move, and return what it cost."""
-        paid = cost(move, self._prices[seat] * self._stake, self._chips[seat])
+    def _bet(self, seat: int, move: str) -> Event:
+        """Use a turn, and pay for the move."""
+        paid = cost(move, self._price, self._chips[seat])
         self._chips[seat] -= paid
         self._pot += paid
         self._turns[seat] += 1
         if move == "raise":
             self._stake *= 2
-        return paid
+        return Event(seat, move, paid, self._stake)
 
     def _compare(self, seat: int, rival: int) -> int | None:
         """Put the weaker hand out, and return its seat. A tie puts nobody out."""
@@ -281,7 +286,8 @@ class GoldenFlower:
         return True
 
     def _give_turn(self, seat: int) -> None:
-        chips, price = self._chips[seat], self._prices[seat] * self._stake
+        chips = self._chips[seat]
+        price = self._price = 2 * self._stake if seat in self._looked else self._stake  # of a call
         moves = ["call"] if chips >= price else []
         if chips >= 2 * price:
             if self._stake < MAX_STAKE * self._ante:
@@ -301,28 +307,27 @@ class GoldenFlower:
         """Return the seats with the best hand, and keep the hands to show when the hand ends."""
         hands = [self._hands[seat] for seat in seats]
         self._contests += (tuple(zip(seats, hands)),)
-        self._shown = tuple(dict(self._shown + self._contests[-1]).items())
         return tuple([seats[index] for index in showdown(hands)])
 
     def _end_hand(self, takers: tuple[int, ...]) -> Result:
         shares = split(self._pot, takers)
         for seat, won in shares:
             self._chips[seat] += won
-        self._past += (Past(self._history, self._shown, shares),)
-        chips = tuple(self._chips)
-        over = self._hand_number == self._last_hand or chips.count(0) == len(chips) - 1
-        next_hand = None if over else self._hand_number + 1
-        result = Result(self._contests, shares, chips, self._start_chips, next_hand)
-        if over:
+        shown = tuple(dict(sum(self._contests, ())).items()) if self._contests else ()
+        self._past += (Past(self._history, shown, shares),)
+        result, chips = Result(self._contests, shares), self._chips
+        if self._hand_number < self._last_hand and chips.count(0) < len(chips) - 1:
+            self._deal()
+            result.next_hand = self._hand_number
+        else:
             self.turn, self._pot = None, 0
             self.winners = tuple(seat for seat, stack in enumerate(chips) if stack == max(chips))
-        else:
-            self._deal()
+            result.standings = [(seat, n, n - self._start_chips) for seat, n in enumerate(chips)]
         return result
 
 
 @functools.lru_cache(maxsize=1024)
-def split(pot: int, takers: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
+def split(pot: int, takers: tuple[int, ...]) -> Shares:
     """Give each taker's seat and share. Odd chips go one each to the first."""
     share, odd = divmod(pot, len(takers))
     return tuple((seat, share + 1 if place < odd else share) for place, seat in enumerate(takers))
@@ -679,8 +684,8 @@ def show_result(result: Result, names: Names) -> list[str]:
     if result.next_hand:
         return [*lines, f"\n== Hand {result.next_hand} ==", "Everyone paid the ante."]
     standings = [
-        (names[seat], cards.counted(chips, "chip"), f"{chips - result.start_chips:+,}")
-        for seat, chips in sorted(enumerate(result.chips), key=lambda each: -each[1])
+        (names[seat], cards.counted(chips, "chip"), f"{gain:+,}")
+        for seat, chips, gain in sorted(result.standings, key=lambda each: -each[1])
     ]
     return [*lines, "\n== Standings ==", *cards.align(standings)]
 

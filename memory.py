@@ -95,7 +95,8 @@ class Memory:
         self._flips += ((move, self._board[move]),)
         if self._first is None:
             self._first = move
-            self._face_down = tuple([location for location in self._board if location != move])
+            place = self._face_down.index(move)
+            self._face_down = self._face_down[:place] + self._face_down[place + 1 :]
             return Flip(seat, self._flips[-1:], False)
 
         matched = self._board[self._first].rank == self._board[move].rank

@@ -36,8 +36,9 @@ def total_after(total: int, move: str) -> int:
 @functools.lru_cache(maxsize=4096)
 def moves_of(*ranks: str) -> tuple[str, ...]:
     """One move for each rank held, but two for an ace."""
-    plain = tuple(rank for rank in cards.RANK_WORDS if rank in ranks and rank != "A")
-    return plain + ACE_MOVES if "A" in ranks else plain
+    held = set(ranks)
+    moves = [rank for rank in cards.RANK_WORDS if rank in held]
+    return (*moves[:-1], *ACE_MOVES) if "A" in held else tuple(moves)
 
 
 class View(NamedTuple):

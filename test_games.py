@@ -275,7 +275,8 @@ class GoldenFlowerBetting(unittest.TestCase):
 
     def test_a_last_chip_on_the_ante_can_still_win_the_whole_pot(self):
         game = golden_flower_with(LOW, HIGH, stacks=(20, 0), hands_in_match=5)
-        self.assertEqual(after(game, "raise").apply("all-in").result.chips, (18, 4))
+        self.assertEqual(after(game, "raise").apply("all-in").result.shares, ((1, 4),))
+        self.assertEqual(game.view(0).chips, (17, 3))  # after the next antes
 
     def test_a_short_ante_and_the_end_when_one_has_every_chip(self):
         game = after(golden_flower_with(HIGH, LOW, chips=3, ante=5, hands_in_match=9), "all-in")
@@ -1721,6 +1722,12 @@ class Tournaments(Processes):
             by=run,
         )
         self.assertEqual(pair["expert"], self.shares(simulated)["expert"])
+
+    def test_built_in_bots_share_the_cores_and_play_the_same_games(self):
+        flags = "--games 1003 --seed 2 -m 1"
+        ranked = self.output(f"ninety_nine.py tournament greedy reckless {flags}", by=run)
+        simulated = self.output(f"ninety_nine.py simulate --cpu greedy,reckless {flags}", by=run)
+        self.assertEqual(sorted(ranked.splitlines()[2:]), sorted(simulated.splitlines()[2:4]))
 
     def test_no_bad_entry_spoils_the_run(self):
         bad = {

@@ -11,6 +11,7 @@ import argparse
 import collections
 import compileall
 import contextlib
+import gc
 import importlib.util
 import itertools
 import os
@@ -58,7 +59,7 @@ def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: An
         kit, {"players": len(bots), **options}, {"seed": 1}, (), names, tuple(bots)
     )
     totals = cards.Totals(float)
-    for match in itertools.islice(cards.matches(settings), games):
+    for match in cards.matches(settings, range(games)):
         cards.play_out(match, totals)
     return totals["0", "wins"]
 
@@ -211,7 +212,10 @@ def best_reply() -> float:
 
 
 def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
-    """Return in milliseconds the most processor time that one move took in twenty games."""
+    """Return in milliseconds the most processor time that one move took in twenty games.
+
+    Python's garbage collector runs between the games, so that no move is charged for it.
+    """
     times = []
 
     def timed(view: Any) -> str:
@@ -223,7 +227,9 @@ def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
     rng = random.Random(1)
     player = kit.bots[name](rng)
     for _ in range(20):
+        gc.disable()
         cards.play(kit.game(rng, **options), [timed] * options["players"])
+        gc.enable()
     return 1000 * max(times)
 
 
@@ -379,8 +385,8 @@ def rlcard_game(table: Any, rng: random.Random) -> int:
     return moves
 
 
-def moves_a_second(games: dict[str, Callable[[random.Random], int]]) -> dict[str, float]:
-    """Take the median of many short rounds, in which the games take turns and share any noise."""
+def moves_a_second(games: dict[str, Callable[[random.Random], int]]) -> dict[str, list[float]]:
+    """Time many short rounds, in which the games take turns and share any noise."""
     rates = collections.defaultdict(list)
     rng = random.Random(1)
     for _, (name, game) in itertools.product(range(41), games.items()):
@@ -388,7 +394,12 @@ def moves_a_second(games: dict[str, Callable[[random.Random], int]]) -> dict[str
         while (seconds := time.perf_counter() - start) < 0.05:
             moves += sum(game(rng) for _ in range(10))
         rates[name].append(moves / seconds)
-    return {name: statistics.median(each) for name, each in rates.items()}
+    return rates
+
+
+def ratio(rates: Sequence[float], others: Sequence[float]) -> float:
+    """Compare round with round, since a machine's speed can change between rounds."""
+    return statistics.median(rate / other for rate, other in zip(rates, others))
 
 
 def time_to_question(*arguments: str) -> float:
@@ -415,14 +426,14 @@ def speed() -> None:
         games["leduc-holdem"] = partial(rlcard_game, rlcard.make("leduc-holdem", {"seed": 1}))
     rates = moves_a_second(games)
     for name, rate in rates.items():
-        report(f"{name}, random moves a second", rate)
+        report(f"{name}, random moves a second", statistics.median(rate))
     for ours, peer, least in (
         ("Ninety-Nine", "crazy_eights", 1.0),
         ("Fried Golden Flower", "leduc_poker", 0.4),
         ("Fried Golden Flower", "leduc-holdem", None),
     ):
         if peer in rates:
-            report(f"{ours} / {peer}", rates[ours] / rates[peer], least)
+            report(f"{ours} / {peer}", ratio(rates[ours], rates[peer]), least)
 
     compileall.compile_file(ROOT / "cards.py", quiet=1)  # as any first run does
     bare = ("-c", "import argparse, random, typing")
@@ -444,7 +455,7 @@ def speed() -> None:
         growth = view_size(makers["big"]) / view_size(makers["usual"])
         what = f"{kit.title}, {option}={size}: time a move (view x{growth:.1f})"
         report(
-            what, rates["usual"] / rates["big"], most=round(max(growth, 1) * 1.1, 1)
+            what, ratio(rates["usual"], rates["big"]), most=round(max(growth, 1) * 1.1, 1)
         )  # 10% noise
 
     for kit, options, longer in (
