@@ -658,7 +658,7 @@ def load() -> None:
     report("Cost of a move at 5000 tables / at 500", steady_load(5000) / few, most=1.25)
     with crowd("--hands", "1") as people:
         sizes = []
-        for batch in range(1, 121):
+        for batch in range(1, 161):  # memory settles only after a few full garbage collections
             people.join(200)
             deadline = time.monotonic() + 30
             while people.matches < 100 * batch and time.monotonic() < deadline:
@@ -668,7 +668,7 @@ def load() -> None:
             if people.matches < 100 * batch:
                 break
             sizes.append(people.megabytes("VmRSS"))
-        report("Matches finished", people.matches, least=12_000)
+        report("Matches finished", people.matches, least=16_000)
         report("  MB gained over the last 10,000", sizes[-1] - sizes[-101], most=1)
 
 
