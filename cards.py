@@ -1241,10 +1241,8 @@ class Pairing:
         process.join()
         note = f"it took over {limit:g} s" if stuck > limit else cause.value.decode(errors="ignore")
         if note and stuck <= limit and state[CALLS] > LOADS:
-            way = replay_command(
-                settings, settings.operands, self.games.start + int(state[GAMES]) + 1
-            )
-            note += f". To see it: {way}"
+            number = self.games.start + int(state[GAMES]) + 1
+            note += f". To see it: {replay_command(settings, settings.operands, number)}"
         for side, (label, name) in enumerate(zip(settings.names, settings.operands)):
             if note and state[SIDE] in (side, -1):
                 self.forfeits[label] = printable(note.removeprefix(name).lstrip(",: "))

@@ -460,11 +460,8 @@ class Board:
         if self.redraws and flip.matched:
             self.terminal.pause(self.delay)
         elif self.redraws:
-            self.terminal.ask(
-                Question("Press Enter to go on", self.read_on, "pause"),
-                self.tell,
-                status=self.status,
-            )
+            go_on = Question("Press Enter to go on", self.read_on, "pause")
+            self.terminal.ask(go_on, self.tell, status=self.status)
             self.note = f"{self.match.names[flip.seat]} missed."
         self.flip = Flip(flip.seat, (), False)
 

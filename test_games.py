@@ -603,7 +603,7 @@ class Bots(unittest.TestCase):
 
     def test_golden_flower_levels_are_in_order(self):
         for better, worse in (("steady", "random"), ("expert", "random"), ("expert", "steady")):
-            rate = win_rate(golden_flower.KIT, better, worse, games=60, hands=100)
+            rate = win_rate(golden_flower.KIT, better, worse, games=200)
             self.assertGreater(rate, 0.5, (better, worse))
 
 
@@ -3057,14 +3057,11 @@ class SideBySide(unittest.TestSuite):
 
 
 def load_tests(loader, tests, pattern):
-    # The others patch this process, so they take turns.
     tests = [test for suite in tests for test in suite]
-    shared = [
-        test
-        for test in tests
-        if isinstance(test, (Tournaments, Terminals, Tables, Evening, Safety, Connect))
-    ]
-    return unittest.TestSuite([*(test for test in tests if test not in shared), SideBySide(shared)])
+    waiting = (Terminals, Tables, Evening, Safety, Connect, Tournaments)  # the slowest first
+    shared = [test for kind in waiting for test in tests if isinstance(test, kind)]
+    alone = [test for test in tests if test not in shared]  # some of these patch this process
+    return unittest.TestSuite([*alone, SideBySide(shared)])
 
 
 if __name__ == "__main__":
