@@ -2190,13 +2190,15 @@ class Client:
             greeting = f"rejoin {self.code}" if self.code else self.join
             pace = f"delay {self.delay}\n" if self.delay else ""
             sock.sendall(f"{greeting}\n{pace}".encode())
-            with sock.makefile("rb", 0) as incoming:
-                while data := incoming.readline(MAX_QUEUED):
+            rest = b""
+            while data := sock.recv(MAX_QUEUED):
+                *lines, rest = (rest[-MAX_QUEUED:] + data).split(b"\n")
+                for line in lines:
                     self.sock = sock
                     sock.settimeout(None)
-                    self.hear(printable(data.decode(errors="replace")))
-                    while os.name == "nt" and not select.select([sock], [], [], 0.05)[0]:
-                        pass  # there Ctrl-C can't end a wait, and would pass for a Ctrl-D
+                    self.hear(printable(line.decode(errors="replace")))
+                while os.name == "nt" and self.sock and not select.select([sock], [], [], 0.05)[0]:
+                    pass  # there Ctrl-C can't end a wait, and would pass for a Ctrl-D
 
     def hear(self, line: str) -> None:
         kind = line_kind(line)
