@@ -1965,8 +1965,9 @@ class Room:
     def gather(self, at_once: bool = False) -> str:
         """Open a table if enough are here, or else tell them how things stand."""
         if not at_once and len(self.present()) < self.people:
+            text = self.show_wait()
             for guest in self.waiting:
-                if guest.told != (text := self.show_wait()):
+                if guest.told != text:
                     guest.told = text
                     guest.tell(text)
         elif at_once and self.server.is_full():
@@ -2155,6 +2156,7 @@ class Client:
         self.leaving = False
         self.drawing = threading.Lock()
         self.prompt_drawn = threading.Event()  # news waits for this, or readline would cut into it
+        self.prompt_drawn.set()
         self.typist = threading.Thread(target=self.type_lines, daemon=True)
 
     def run(self) -> None:
@@ -2466,21 +2468,22 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
         raise BadUsage("--show needs the --seed of the simulation")
     if flags.get("seed", 0) is None and "cpus" not in flags:  # a server deals with no seed at all
         flags["seed"] = SYSTEM_RANDOM.randrange(SEEDS)
-    settings = Settings(kit, MappingProxyType(options), MappingProxyType(flags), tuple(operands))
-    if "cpu" not in flags:  # the mode has no table
-        return settings
-    if not kit.bots:
-        raise Fault("The Kit needs a bot, such as `lambda rng: lambda view: view.moves[0]`.")
-    cpu = typed.get("cpu", kit.cpu or next(iter(kit.bots)))
-    flags["cpu"] = tuple(name.strip() for name in cpu.split(","))
-    names, computers = seat_players(kit, flags, given.get("players"))
-    if not computers and "cpu" in typed and "humans" in typed:
-        raise BadUsage("--cpu does nothing when people take every seat")
-    if "delay" in flags and "delay" not in typed:
-        flags["delay"] = table_delay(flags["delay"], len(names))
-    options["players"] = len(names)
-    try_out(kit, options)
-    return settings._replace(names=tuple(names), computers=tuple(computers))
+    names: Names = ()
+    computers: Sequence[Bot] = ()
+    if "cpu" in flags:  # then the mode has a table
+        if not kit.bots:
+            raise Fault("The Kit needs a bot, such as `lambda rng: lambda view: view.moves[0]`.")
+        cpu = typed.get("cpu", kit.cpu or next(iter(kit.bots)))
+        flags["cpu"] = tuple(name.strip() for name in cpu.split(","))
+        names, computers = seat_players(kit, flags, given.get("players"))
+        if not computers and "cpu" in typed and "humans" in typed:
+            raise BadUsage("--cpu does nothing when people take every seat")
+        if "delay" in flags and "delay" not in typed:
+            flags["delay"] = table_delay(flags["delay"], len(names))
+        options["players"] = len(names)
+        try_out(kit, options)
+    fixed = MappingProxyType(options), MappingProxyType(flags)
+    return Settings(kit, *fixed, tuple(operands), tuple(names), tuple(computers))
 
 
 def stop(signal_number: int, _: object) -> None:
@@ -2521,8 +2524,6 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     except OSError as error:
         # Or else Python would complain once more, as it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        closed = isinstance(error, BrokenPipeError) or (os.name, error.errno) == (
-            "nt",
-            errno.EINVAL,
-        )
+        closed_on_windows = os.name == "nt" and error.errno == errno.EINVAL
+        closed = isinstance(error, BrokenPipeError) or closed_on_windows
         sys.exit(0 if closed else f"Can't go on: {error}")

@@ -201,7 +201,6 @@ class GoldenFlower:
         self._hand_number += 1
         self._stake = self._ante
         self._turns = [0] * len(chips)
-        self._looked: tuple[int, ...] = ()  # in a blind game; their moves cost double
         self._history: tuple[tuple[int, str], ...] = ()
         self._contests: tuple[Contest, ...] = ()
         self._give_turn(self._opener)
@@ -217,7 +216,7 @@ class GoldenFlower:
             self._history,
             self._playing,
             self._blind,
-            2 * self._stake if seat in self._looked else self._stake,
+            self._price(seat),
             self._ante,
             self._hand_number,
             self._last_hand,
@@ -252,13 +251,12 @@ class GoldenFlower:
     def _look(self, seat: int) -> Event:
         """Looking is free, and the turn stays."""
         self._blind = without(self._blind, seat)
-        self._looked += (seat,)
         self._give_turn(seat)
         return Event(seat, "look", 0, self._stake)
 
     def _bet(self, seat: int, move: str) -> Event:
         """Use a turn, and pay for the move."""
-        paid = cost(move, self._price, self._chips[seat])
+        paid = cost(move, self._price(seat), self._chips[seat])
         self._chips[seat] -= paid
         self._pot += paid
         self._turns[seat] += 1
@@ -285,9 +283,12 @@ class GoldenFlower:
         self._give_turn(following)
         return True
 
+    def _price(self, seat: int) -> int:
+        has_looked = self._face_down and seat not in self._blind
+        return 2 * self._stake if has_looked else self._stake
+
     def _give_turn(self, seat: int) -> None:
-        chips = self._chips[seat]
-        price = self._price = 2 * self._stake if seat in self._looked else self._stake  # of a call
+        chips, price = self._chips[seat], self._price(seat)
         moves = ["call"] if chips >= price else []
         if chips >= 2 * price:
             if self._stake < MAX_STAKE * self._ante:
