@@ -1515,7 +1515,8 @@ class Connection:
 
     def pause_writing(self) -> None:
         reason = f"You are not reading: over {MAX_QUEUED // 1024} KB is waiting for you."
-        self.timer.set(0, self.bye, reason, True)  # not now, in the middle of a table's news
+        # Not now, in the middle of a table's news; nor on our timer, which a join cancels.
+        Timer().set(0, self.bye, reason, True)
 
     resume_writing = ignore
 

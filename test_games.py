@@ -5,6 +5,7 @@ terminals, real sockets, and the README's fourth game, which proves `cards.Kit`.
 """
 
 import ast
+import asyncio
 import collections
 import concurrent.futures
 import contextlib
@@ -2722,6 +2723,19 @@ cards.Server.welcome = report"""
         ann.send(b"rules\n" * 2000)
         bob.until("Ann lost the connection")
         self.check_a_clean_table()
+
+    def test_joining_does_not_call_off_the_limit_on_unread_output(self):
+        async def overflow_and_join():
+            connection = cards.Connection(set(), mock.Mock())
+            connection.connection_made(mock.Mock())
+            connection.pause_writing()
+            cards.Guest(mock.Mock(), "Ann").attach(connection)
+            connection.on_lost = lost
+            await asyncio.sleep(0.01)
+
+        lost = mock.Mock()
+        asyncio.run(overflow_and_join())
+        lost.assert_called_once_with()
 
     def test_a_full_server(self):
         self.serve(options="--max-clients 2")
