@@ -348,7 +348,7 @@ class Kit(NamedTuple):
     ask: Callable[[Any, Names], Question] = ask_choice
     intro: str = ""  # the game in a few lines, shown at the start and by `help`
     cpu: str = ""  # the default bot; the first if empty
-    fallback: Callable[[Any], str] = lambda view: view.moves[0]  # for when time runs out
+    fallback: Callable[[Any], str] = lambda view: next(iter(view.moves))  # if time runs out
     show_deal: Callable[[Any], str] = lambda view: ""  # news for one seat alone, off its turn
     is_out: Callable[[Any], bool] = lambda view: False  # once all people are, computers hurry
     gain: tuple[str, Callable[[Any], tuple[float, int]]] | None = None  # label; (amount, rounds)
@@ -864,16 +864,22 @@ def expect(value: Any, kind: Any, cure: str) -> Any:
     return value
 
 
-def try_out(kit: Kit, options: Mapping[str, Any]) -> None:
-    """Deal once, so that a game that can't be played says so before anyone sits down."""
+def call_kit(kit: Kit, field: str, takes: str, /, *arguments: object, **options: object) -> Any:
+    """Call a function of the Kit, and say what it must take if it can't be called so."""
     try:
-        game = kit.game(random.Random(0), **options)
-    except ValueError as error:
-        raise BadUsage(error) from None
+        return getattr(kit, field)(*arguments, **options)
     except TypeError as error:
         if error.__traceback__ and error.__traceback__.tb_next:  # it is from the game's own code
             raise
-        raise Fault(f"The game must take rng, and then each option by name: {error}.") from None
+        raise Fault(f"The Kit's {field} must take {takes}: {error}.") from None
+
+
+def try_out(kit: Kit, options: Mapping[str, Any]) -> None:
+    """Deal once, so that a game that can't be played says so before anyone sits down."""
+    try:
+        game = call_kit(kit, "game", "rng and each option by name", random.Random(0), **options)
+    except ValueError as error:
+        raise BadUsage(error) from None
     expect(getattr(game, "turn", "nothing"), (int, type(None)), "The game needs a `turn`: a seat")
 
 
@@ -908,6 +914,11 @@ class Match:
                     name = self.names[self.game.turn]
                     raise Fault(f"{name} must choose one of view.moves: {refusal}") from None
                 tell(str(refusal))
+            except (IndexError, TypeError):
+                if self.game.turn in (None, *range(len(self.names))):
+                    raise
+                seats = f"a seat from 0 to {len(self.names) - 1}, or None at the end"
+                raise Fault(f"The game's turn must be {seats}, not {self.game.turn!r}.") from None
         expect(self.game.winners, Collection, "The game's winners must be a tuple of seats")
 
     def pace(self, delay: float) -> float:
@@ -918,12 +929,12 @@ class Match:
         return self.delay
 
     def question(self, view: Any) -> Question:
-        question: Question = self.kit.ask(view, self.names)
+        question: Question = call_kit(self.kit, "ask", "(view, names)", view, self.names)
         expect(question, Question, "The Kit's ask must return a cards.Question")
         return question._replace(words=[*question.words, *map(str, getattr(view, "moves", ()))])
 
     def show_view(self, seat: int, heading: str = "Where things stand") -> str:
-        view = self.kit.show_view(self.game.view(seat), self.names)
+        view = call_kit(self.kit, "show_view", "(view, names)", self.game.view(seat), self.names)
         expect(view, str, "The Kit's show_view must return its text")
         result = show_winners(self.game.winners, self.names) if self.game.turn is None else ""
         return f"\n== {heading} ==\n{view}{result}"
@@ -979,7 +990,7 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
             terminal.say(text)
 
     def watch(event: Any) -> None:
-        story.append(kit.show_event(event, names))
+        story.append(call_kit(kit, "show_event", "(event, names)", event, names))
         terminal.say(expect(story[-1], str, "The Kit's show_event must return its text"))
         show_deal()
 

@@ -2990,6 +2990,11 @@ class FourthGame(Online):
             ('f"Your hand: {view.card}"', "print(view)", "show_view must return its text"),
             ("show_event=show_event", "show_event=print", "show_event must return its text"),
             ("game=HighCard,", "game=HighCard, ask=lambda *_: 'Well?',", "a cards.Question"),
+            ("game=HighCard,", "game=HighCard, ask=lambda view: 0,", "ask must take (view, names)"),
+            ("lambda view, names:", "lambda view:", "show_view must take (view, names)"),
+            ("show_event(event, names)", "show_event(event)", "must take (event, names)"),
+            ("self.turn += 1", "self.turn += 3", "a seat from 0 to 1, or None at the end"),
+            ("self.turn += 1", "self.turn += 0.5", "a seat from 0 to 1, or None at the end"),
         ):
             with self.subTest(new):
                 status, _, errors = call(self.game(old, new), "keep\n")
@@ -3054,6 +3059,14 @@ class FourthGame(Online):
     def test_an_error_inside_the_game_is_shown_where_it_is(self):
         game = self.game("self.deck = rng.sample(cards.DECK, 52)", "rng.shuffle(cards.DECK)")
         self.assertRaisesRegex(TypeError, "item assignment", call, game)
+        game = self.game("{view.card}", "{view.card + 1}")
+        self.assertRaisesRegex(TypeError, "concatenate", call, game)
+        game = self.game("{view.card}", "{view.card[2]}")
+        self.assertRaisesRegex(IndexError, "out of range", call, game)
+
+    def test_its_moves_may_be_a_set(self):
+        self.serve(self.game('("keep", "swap")', '{"keep", "swap"}'), "--timeout 0.05")
+        self.assertRegex(self.pair()[0].until("Ann chose"), "Ann ran out of time")
 
     def test_nobody_may_win(self):
         game = self.game("= None, (self.held", "= None, () and (self.held")
