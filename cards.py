@@ -1749,7 +1749,10 @@ class Guest:
 
     def show_company(self) -> str:
         table, company = self.table or self.room.watched(), self.room.company(self.table)
-        seats = [f"{name} (computer)" for name in table.match.names] if table else []
+        seats = [
+            f"{name} ({'computer' if table and seat in table.match.players else 'left'})"
+            for seat, name in enumerate(table.match.names if table else ())
+        ]
         for guest in table.guests if table else ():
             seats[guest.seat] = guest.show_name()
         cells = [f"[{seat}] {text}" for seat, text in enumerate(seats)]
@@ -1919,8 +1922,9 @@ class Table:
         """Give to a computer the seat of a guest who has gone for good."""
         self.guests.remove(guest)
         del self.wins[guest.name]
-        self.seat_computer(guest.seat)
         over = self.match.game.turn is None  # then the people will close ranks, and watchers sit
+        if not over:
+            self.seat_computer(guest.seat)
         heir = f" A computer, {cpu_name(len(self.guests) if over else guest.seat)}, takes the seat."
         if not self.guests or (over and self.room.company(self) != self.guests):
             heir = ""

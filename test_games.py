@@ -2300,6 +2300,14 @@ class Tables(Online):
             self.assertEqual(re.findall(story, ann.heard[start:]), re.findall(story, said))
             ann.send("yes")
 
+    def test_a_finished_match_keeps_the_name_of_one_who_left(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.pair()
+        ann.send("surrender").until()
+        bob.send("quit").until("^Bye")
+        self.assertIn("\nBob wins!\n", ann.send("status").until())
+        self.assertIn("[0] Ann | [1] Bob (left)\n", ann.send("who").until())
+
     def test_wins_last_between_matches_but_leave_with_the_person(self):
         self.serve(options="--hands 1 --cpu steady")
         ann, bob = self.pair()
