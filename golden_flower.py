@@ -240,12 +240,12 @@ class GoldenFlower:
         if len(self._playing) == 1:
             event.result = self._end_hand(self._playing)
         elif move == "all-in":
-            event.result = self._end_hand(self._contest(order))
+            event.result = self._end_hand(self._showdown(order))
         elif compares and len(order) == 2:  # the last two tied
             event.result = self._end_hand(order)
         elif not self._pass_turn(seat, order):
             event.out_of_turns = True
-            event.result = self._end_hand(self._contest(self._playing))
+            event.result = self._end_hand(self._showdown(self._playing))
         return event
 
     def _look(self, seat: int) -> Event:
@@ -266,10 +266,12 @@ class GoldenFlower:
 
     def _compare(self, seat: int, rival: int) -> int | None:
         """Put the weaker hand out, and return its seat. A tie puts nobody out."""
-        best = self._contest((seat, rival))
-        if len(best) == 2:
+        ours, theirs = self._hands[seat], self._hands[rival]
+        self._contests += (((seat, ours), (rival, theirs)),)
+        outcome = compare(ours, theirs)
+        if outcome == 0:
             return None
-        loser = rival if seat in best else seat
+        loser = rival if outcome == 1 else seat
         self._playing = without(self._playing, loser)
         return loser
 
@@ -304,11 +306,11 @@ class GoldenFlower:
         self.turn = seat
         self._moves = tuple(moves)
 
-    def _contest(self, seats: Sequence[int]) -> tuple[int, ...]:
+    def _showdown(self, seats: Sequence[int]) -> tuple[int, ...]:
         """Return the seats with the best hand, and keep the hands to show when the hand ends."""
         hands = [self._hands[seat] for seat in seats]
         self._contests += (tuple(zip(seats, hands)),)
-        return tuple([seats[index] for index in showdown(hands)])
+        return tuple(seats[index] for index in showdown(hands))
 
     def _end_hand(self, takers: tuple[int, ...]) -> Result:
         shares = split(self._pot, takers)

@@ -2780,7 +2780,7 @@ socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[
         self.check_a_clean_table()
 
     def test_a_fault_closes_one_table_and_is_logged(self):
-        self.serve(patched("golden_flower.GoldenFlower._contest = None"))
+        self.serve(patched("golden_flower.GoldenFlower._compare = None"))
         (ann, bob), (other, _) = self.pair(), self.pair()
         ann.send("call")
         bob.until()
