@@ -2046,6 +2046,8 @@ class Server:
 
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(report)
+        if sys.platform != "win32":  # with no handler at all, the loop can sleep through a Ctrl-C
+            loop.add_signal_handler(signal.SIGWINCH, ignore)
         protocol: Any = partial(Connection, self.clients, self.welcome)
         try:
             while True:  # not create_server, which logs thousands of errors if descriptors run out

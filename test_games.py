@@ -2829,6 +2829,18 @@ socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[
                 peer.until("^Bye: The server is shutting down")
             self.assertEqual((self.server.wait(), self.server.stderr.read()), (status, b""))
 
+    @posix_only
+    def test_a_signal_that_interrupts_no_wait_still_stops_the_server(self):
+        another_thread_gets_it = """import signal, threading
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])"""
+        for sign in (signal.SIGINT, signal.SIGTERM):
+            self.serve(patched(another_thread_gets_it))
+            ann, _ = self.pair()
+            time.sleep(0.1)  # for the loop to fall asleep
+            self.server.send_signal(sign)
+            ann.until("^Bye: The server is shutting down")
+
     def test_without_a_seed_the_system_deals(self):
         setup = "show_deal=lambda view: '', show_view=lambda *_: str(type(rngs[-1]))"
         self.serve(
