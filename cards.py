@@ -933,6 +933,10 @@ class Match:
         expect(question, Question, "The Kit's ask must return a cards.Question")
         return question._replace(words=[*question.words, *map(str, getattr(view, "moves", ()))])
 
+    def show_event(self, event: Any) -> str:
+        text: str = call_kit(self.kit, "show_event", "(event, names)", event, self.names)
+        return text
+
     def show_view(self, seat: int, heading: str = "Where things stand") -> str:
         view = call_kit(self.kit, "show_view", "(view, names)", self.game.view(seat), self.names)
         expect(view, str, "The Kit's show_view must return its text")
@@ -990,7 +994,7 @@ def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
             terminal.say(text)
 
     def watch(event: Any) -> None:
-        story.append(call_kit(kit, "show_event", "(event, names)", event, names))
+        story.append(match.show_event(event))
         terminal.say(expect(story[-1], str, "The Kit's show_event must return its text"))
         show_deal()
 
@@ -1107,7 +1111,7 @@ def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
                 play_out(earlier, totals)
         names = (match := next(games)).names
         terminal.say(f"== Game {number} ==\n{' | '.join(names)}")
-        play_out(match, totals, lambda event: terminal.say(match.kit.show_event(event, names)))
+        play_out(match, totals, lambda event: terminal.say(match.show_event(event)))
         terminal.say(show_winners(match.game.winners, names))
     except (Fault, KeyboardInterrupt) as error:  # Ctrl-C shows where a bot is stuck
         if match and (seat := match.game.turn) is not None:
@@ -1872,7 +1876,7 @@ class Table:
         self.move(match.kit.fallback(view))
 
     def move(self, move: str) -> None:
-        self.publish(self.match.kit.show_event(self.match.game.apply(move), self.match.names))
+        self.publish(self.match.show_event(self.match.game.apply(move)))
         self.weigh(self.bytes + MOVE_BYTES)
 
     def ask(self, guests: list[Guest], question: Question) -> Generator[float, None, list[Guest]]:

@@ -3021,6 +3021,12 @@ class FourthGame(Online):
                 self.assertEqual(status, 1)
                 self.assertIn(cure, errors.splitlines()[0])
 
+    def test_a_replay_names_the_slip_in_show_event_too(self):
+        game = self.game("show_event(event, names)", "show_event(event)")
+        status, _, errors = call([*game, "simulate", "--seed", "1", "--show", "1"])
+        self.assertEqual(status, 1)
+        self.assertIn("show_event must take (event, names)", errors)
+
     def test_its_own_options_come_in_any_order_and_under_any_name(self):
         for flag, spelt in (
             ("--games", "--games"),
