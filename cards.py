@@ -2,31 +2,47 @@
 
 A game is its rules (a `Game`) and one small bundle (a `Kit`). `main(kit)` does the rest.
 Each section below has one job and uses only those above it; a game's author needs the first three.
-Only the names in `__all__` are promised to stay. Modules that are slow to load, or that some
-systems lack, are imported where they are used.
+Only the names in `__all__` are promised to stay. The modules for tournaments and for playing online
+are slow to load, so they are imported where they are used.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import csv
 import errno
 import gc
-import io
+import glob
+import importlib.machinery
+import importlib.util
 import itertools
+import math
 import os
 import random
 import re
+import select
 import shlex
+import shutil
 import signal
 import sys
 import time
+import traceback
 import unicodedata
+import weakref
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
-from types import MappingProxyType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TextIO
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol, TextIO
+
+if sys.platform == "win32":
+    import ctypes
+    import msvcrt
+else:
+    import resource
+    import termios
+    import tty
 
 if TYPE_CHECKING:
     import asyncio
@@ -50,6 +66,9 @@ QUIT_WORDS = ("quit", "exit")
 YOU = "You"
 """The name of a lone person at the keyboard. Compare with it to get a verb right."""
 JOINERS = "\u200c\u200d"  # invisible, but Persian and Indic spelling needs them
+INVISIBLE = "[\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]"  # marks that come along with pasted text
+FULL_WIDTH = "[！-～]"  # ASCII as a Chinese keyboard types it
+SAFE_IN_A_NAME = str.maketrans("♠♥♦♣:：\u3164|", "♤♡♢♧   /")
 
 
 class Retry(ValueError):
@@ -61,6 +80,11 @@ def printable(text: str) -> str:
     return "".join(char for char in text if char.isprintable() or char in JOINERS)
 
 
+def squeeze(text: str) -> str:
+    """Leave one space between words, and none around them."""
+    return " ".join(text.split())
+
+
 def tidy(text: str) -> str:
     """Undo letter case, stray spaces, invisible marks and a Chinese keyboard's full widths.
 
@@ -68,9 +92,10 @@ def tidy(text: str) -> str:
     """
     if not text.isascii():
         # Normalising all of it would also turn the typo "²" into a move.
-        text = re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
-        text = re.sub("[\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]", "", text).replace("、", ",")
-    return " ".join(text.casefold().split())
+        text = re.sub(FULL_WIDTH, lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+        text = re.sub(INVISIBLE, "", text)
+        text = text.replace("、", ",")
+    return squeeze(text.casefold())
 
 
 def brief(text: str, limit: int) -> str:
@@ -84,9 +109,10 @@ def quote(text: str) -> str:
 
 def clean_name(text: str, kind: str = "name") -> str:
     """Keep a name in any script, less whatever could pass for a card, a question or a column."""
-    name = printable(" ".join(text.split())).translate(str.maketrans("♠♥♦♣:：\u3164|", "♤♡♢♧   /"))
-    name = "".join(itertools.dropwhile(lambda char: char in "?？= " or not width(char), name))
-    name = " ".join(name.split())
+    name = printable(squeeze(text)).translate(SAFE_IN_A_NAME)
+    while name and (name[0] in "?？= " or width(name[0]) == 0):
+        name = name[1:]
+    name = squeeze(name)
     if len(name) > MAX_LENGTH[kind]:
         raise Retry(f"A {kind} can have at most {MAX_LENGTH[kind]} characters.")
     if "@" in name:
@@ -95,15 +121,22 @@ def clean_name(text: str, kind: str = "name") -> str:
 
 
 def unique_name(name: str, taken: Iterable[str]) -> str:
+    """Return the name, or else the first of "Ann #2", "Ann #3" and so on that is not taken."""
     used = set(map(tidy, taken))
-    tries = itertools.chain([name], (f"{name} #{count}" for count in itertools.count(2)))
-    return next(attempt for attempt in tries if tidy(attempt) not in used)
+    attempt = name
+    count = 1
+    while tidy(attempt) in used:
+        count += 1
+        attempt = f"{name} #{count}"
+    return attempt
 
 
 def listing(items: Iterable[str], word: str = "or") -> str:
     """Join one or more items as in "a, b or c", or with another last `word`."""
     *others, last = items
-    return f"{', '.join(others)} {word} {last}" if others else last
+    if not others:
+        return last
+    return f"{', '.join(others)} {word} {last}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -115,8 +148,9 @@ def width(text: str) -> int:
     """Count terminal columns: two for a wide character, none for an accent."""
     if text.isascii():
         return len(text)
-    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
+    spacing = [char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf")]
+    wide = [char for char in spacing if unicodedata.east_asian_width(char) in ("W", "F")]
+    return len(spacing) + len(wide)
 
 
 def pad(text: str, columns: int) -> str:
@@ -131,14 +165,17 @@ def align(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def bar(share: float, length: int = 20) -> str:
     """Draw a share from 0 to 1 as a bar, which a screen reader is spared."""
-    return ("█" * int(min(share, 1) * length)).ljust(length, "░")
+    filled = int(min(share, 1) * length)
+    return ("█" * filled).ljust(length, "░")
 
 
 def shell_words(*words: object) -> str:
     """Write words so that they can be pasted into a shell."""
-    if os.name == "nt":  # cmd knows only double quotes
-        return " ".join(f'"{w}"' if re.search(r"[\s&|<>^()]", f"{w}") else f"{w}" for w in words)
-    return shlex.join(map(str, words))
+    texts = map(str, words)
+    if os.name != "nt":
+        return shlex.join(texts)
+    special = r"[\s&|<>^()]"  # to cmd, which knows only double quotes
+    return " ".join(f'"{text}"' if re.search(special, text) else text for text in texts)
 
 
 def command() -> str:
@@ -146,8 +183,9 @@ def command() -> str:
     script = os.environ.get("CARDS_COMMAND") or sys.argv[0]  # memory.sh passes on its own name
     if script.endswith(".py"):
         python = os.path.basename(sys.executable)
-        module = getattr(sys.modules["__main__"], "__spec__", None)
-        return shell_words(python, "-m", module.name) if module else shell_words(python, script)
+        if module := getattr(sys.modules["__main__"], "__spec__", None):
+            return shell_words(python, "-m", module.name)
+        return shell_words(python, script)
     folder, name = os.path.split(script)
     return shell_words(name if folder in os.get_exec_path() else script)
 
@@ -160,6 +198,8 @@ RANK_WORDS = {
 }  # fmt: skip
 """Each rank and its word, from the lowest to the highest."""
 SUITS = {"♠": "spades", "♥": "hearts", "♦": "diamonds", "♣": "clubs"}
+SUIT_LETTERS = str.maketrans("♠♥♦♣", "SHDC")
+CARD = "(10|[2-9JQKA])([♠♥♦♣])"  # such as 10♥: its rank, and its suit
 
 
 class Card(NamedTuple):
@@ -179,23 +219,47 @@ DECK = tuple(Card(rank, suit) for rank in RANK_WORDS for suit in SUITS)
 """The 52 cards, from the twos to the aces: `key=DECK.index` sorts a hand."""
 
 
-def parse_hand(text: str) -> tuple[Card, ...]:
-    """Read cards such as `Q♠`, `♠Q`, `qs` or `queen of spades`; raise ValueError for others."""
+def cards_in_words(text: str) -> str:
+    """Turn "play Q♠" into "play queen of spades"."""
+    return re.sub(CARD, lambda found: Card(*found.groups()).in_words(), text)
+
+
+def rank_spellings() -> dict[str, str]:
+    """Give each rank by all the ways to type it."""
+    ranks = {word: rank for rank, word in RANK_WORDS.items()}
+    for rank in RANK_WORDS:
+        ranks[rank.lower()] = rank
+    ranks["t"] = "10"
+    return ranks
+
+
+def suit_spellings() -> dict[str, str]:
+    """Give each suit by all the ways to type it. The longest come first, to be tried first."""
     suits = dict(zip("♤♡♢♧", SUITS))
     for symbol, word in SUITS.items():
-        suits |= dict.fromkeys((word, word[:-1], word[0], symbol), symbol)
-    ranks = {word: rank for rank, word in RANK_WORDS.items()}
-    ranks |= {rank.lower(): rank for rank in RANK_WORDS} | {"t": "10"}
-    rank, suit = f"({'|'.join(ranks)})", f"({'|'.join(suits)})"
-    card = re.compile(f"(?:{rank}(?: of | ?){suit}|{suit} ?{rank}) ?")
-    text = tidy(tidy(text).replace(",", " "))
+        for spelling in (word, word.removesuffix("s"), word[0], symbol):
+            suits[spelling] = symbol
+    return suits
+
+
+def parse_hand(text: str) -> tuple[Card, ...]:
+    """Read cards such as `Q♠`, `♠Q`, `qs` or `queen of spades`; raise ValueError for others."""
+    ranks = rank_spellings()
+    suits = suit_spellings()
+    rank = "|".join(ranks)
+    suit = "|".join(suits)
+    rank_first = re.compile(f"(?P<rank>{rank})(?: of | ?)(?P<suit>{suit}) ?")
+    suit_first = re.compile(f"(?P<suit>{suit}) ?(?P<rank>{rank}) ?")
+    text = squeeze(tidy(text).replace(",", " "))
     hand: list[Card] = []
     start = 0
     while start < len(text):
-        if not (found := card.match(text, start)):
-            word = text[text.rfind(" ", 0, start) + 1 :].split()[0]
+        found = rank_first.match(text, start) or suit_first.match(text, start)
+        if not found:
+            word_start = text.rfind(" ", 0, start) + 1
+            word = text[word_start:].split()[0]
             raise Retry(f"Unknown card {quote(word)}: give a rank and a suit, such as AS or 10H.")
-        hand.append(Card(ranks[found[1] or found[4]], suits[found[2] or found[3]]))
+        hand.append(Card(ranks[found["rank"]], suits[found["suit"]]))
         start = found.end()
     return tuple(hand)
 
@@ -219,10 +283,6 @@ class Fault(Exception):
     """A bot or a game's own code went wrong, and play can't go on."""
 
 
-class Stopped(SystemExit):
-    """A signal has asked the program to end."""
-
-
 class Game(Protocol):
     """The rules. They do no I/O."""
 
@@ -238,6 +298,7 @@ class Game(Protocol):
 
 Player = Callable[[Any], str]  # from a view to a move
 Bot = Callable[[random.Random], Player]  # makes a player for one game
+Strategy = Callable[[random.Random, Any], str]  # from random numbers and a view to a move
 Watcher = Callable[[Any], None]
 Names = Sequence[str]
 """The players' names, by seat, as a `Kit`'s functions get them."""
@@ -250,53 +311,77 @@ def ignore(*_: object) -> None:
 def play(game: Game, players: Sequence[Player], watch: Watcher | None = None) -> None:
     """Play to the end, with a player for each seat. `watch` gets the outcome of each move."""
     while (seat := game.turn) is not None:
-        event = game.apply(players[seat](game.view(seat)))
+        move = players[seat](game.view(seat))
+        event = game.apply(move)
         if watch:
             watch(event)
 
 
-def make_bots(**strategies: Callable[[random.Random, Any], str]) -> dict[str, Bot]:
+def make_bots(**strategies: Strategy) -> dict[str, Bot]:
     """Turn functions of (rng, view) into a `Kit`'s bots: `make_bots(expert=choose_well)`."""
-    return {name: partial(partial, strategy) for name, strategy in strategies.items()}
+
+    def bot_for(strategy: Strategy) -> Bot:
+        def new_player(rng: random.Random) -> Player:
+            return partial(strategy, rng)
+
+        return new_player
+
+    return {name: bot_for(strategy) for name, strategy in strategies.items()}
 
 
 def require(name: str, value: int, low: int, high: int | None = None) -> None:
     """Raise ValueError unless an argument is in its range: `require("players", players, 2, 6)`."""
-    if value < low or (high is not None and value > high):
-        allowed = f"at least {low}" if high is None else f"from {low} to {high}"
-        raise ValueError(f"{name} must be {allowed}, not {value}")
+    if high is None and value < low:
+        raise ValueError(f"{name} must be at least {low}, not {value}")
+    if high is not None and not low <= value <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {value}")
 
 
 class Option(NamedTuple):
-    """A flag: `Option("-n --players", 2, "seats", (2, 6))`. A default of False makes a switch."""
+    """A flag of the command line: `Option("-n --players", 2, "seats", (2, 6))`.
+
+    A default of False makes a switch. `limits` are a number's lowest and highest value; if they
+    are whole numbers, the number must be whole too.
+    """
 
     flags: str
     default: Any
     help: str
-    limits: tuple[float, float] | None = None  # lowest and highest; both whole for a whole number
+    limits: tuple[float, float] | None = None
 
     @property
     def flag(self) -> str:
-        return sorted(self.flags.split(), key=lambda flag: flag.startswith("--"))[-1]
+        """The long spelling, if there is one: "--players" for "-n --players"."""
+        spellings = self.flags.split()
+        long_ones = [flag for flag in spellings if flag.startswith("--")]
+        return (long_ones or spellings)[-1]
 
     @property
     def name(self) -> str:
+        """The name that a game gets it by: "hand_size" for "--hand-size"."""
         return self.flag.lstrip("-").replace("-", "_")
 
     def read(self, text: str, label: str = "") -> Any:
         """Read what was typed: a number within its limits, or one like its default, or a text."""
-        if not self.limits:
+        if self.limits:
+            return read_number(text, *self.limits, label)
+        kind = type(self.default)
+        if kind in (int, float):
             with contextlib.suppress(ValueError):
-                if type(self.default) in (int, float):
-                    return type(self.default)(text)
-            return text
-        low, high = self.limits
-        whole = isinstance(low, int)
-        with contextlib.suppress(ValueError):
-            if low <= (number := int(tidy(text)) if whole else float(tidy(text))) <= high:
-                return number
-        kind = "a whole number" if whole else "a number"
-        raise Retry(f"{label}{quote(text)} is not {kind} from {low:g} to {high}.")
+                return kind(text)
+        return text
+
+
+def read_number(text: str, low: float, high: float, label: str = "") -> Any:
+    """Return a number from low to high, which is whole if `low` is; or raise Retry."""
+    whole = isinstance(low, int)
+    convert = int if whole else float
+    with contextlib.suppress(ValueError):
+        number = convert(tidy(text))
+        if low <= number <= high:
+            return number
+    kind = "a whole number" if whole else "a number"
+    raise Retry(f"{label}{quote(text)} is not {kind} from {low:g} to {high}.")
 
 
 class Question(NamedTuple):
@@ -313,10 +398,26 @@ class Question(NamedTuple):
     words: Sequence[str] = ()
 
 
+def names_same_cards(text: str, word: str) -> bool:
+    """Whether a tidied text is this word, with the cards in it written in some other way."""
+    if text in (tidy(word.translate(SUIT_LETTERS)), tidy(cards_in_words(word))):
+        return True
+    try:
+        return bool(text) and parse_hand(text) == parse_hand(word)
+    except ValueError:
+        return False
+
+
 def choose_word(text: str, words: Sequence[str]) -> str:
-    """Return the word that a tidied text is, or is the start of; or else raise IllegalMove."""
-    exact = [word for word in words if tidy(word) == text]
-    fits = exact or [word for word in words if text and tidy(word).startswith(text)]
+    """Return the word that a tidied text is, or is the start of; or else raise IllegalMove.
+
+    A word such as `2♦` can also be typed as `2d`, or in any other way that `parse_hand` reads.
+    """
+    fits = [word for word in words if tidy(word) == text]
+    if not fits:
+        fits = [word for word in words if names_same_cards(text, word)]
+    if not fits and text:
+        fits = [word for word in words if tidy(word).startswith(text)]
     if len(set(fits)) == 1:
         return fits[0]
     if fits:
@@ -326,265 +427,434 @@ def choose_word(text: str, words: Sequence[str]) -> str:
 
 
 def ask_choice(view: Any, names: Names) -> Question:
-    moves = list(getattr(view, "moves", ()))
-    if not moves or not all(isinstance(move, str) for move in moves):
-        raise Fault("The view of the seat to move needs `moves`: one or more strings.")
+    """Offer the view's moves. This is a `Kit`'s `ask`, unless it has one of its own."""
+    moves = list(view.moves)
     return Question(listing(moves), partial(choose_word, words=moves))
 
 
-AGAIN = Question("Play again? (yes or no)", partial(choose_word, words=("yes", "no")), "again")
-
-
 class Kit(NamedTuple):
-    """All that a game hands to `main`. Its text is plain Unicode, and `Terminal` draws it."""
+    """All that a game hands to `main`. The first seven fields are needed; the rest may be left out.
+
+    title       The game's name.
+    rules       The text that the command `rules` shows.
+    game        Deals a game, given a `random.Random` and each option by name. It may refuse the
+                options with a ValueError. `pydoc cards.Game` says what a game must have.
+    options     The game's `Option`s. One must be --players. One that is named like a flag of ours
+                takes the place of that flag.
+    bots        The computer players, by name. Each takes an rng and returns a player, which is a
+                function from a view to a move. One named "expert" gives the hints.
+    show_view   `show_view(view, names)` returns the text that a player sees on their turn.
+    show_event  `show_event(event, names)` returns the text for what `apply` returned. At a shared
+                keyboard, a text of several lines stays on screen until the next hand-over.
+    ask         `ask(view, names)` returns the `Question` for a turn. Its answer must be a move as
+                the game spells it. The default offers `view.moves`.
+    intro       The game in a few lines, shown at the start and by `help`.
+    cpu         The name of the default bot. Without it, the first bot is the default.
+    fallback    `fallback(view)` is the move to make when time runs out: by default, the first.
+    show_deal   `show_deal(view)` returns a text for one seat alone, or "" for none. It is asked
+                after every move, so that a player can see new cards before their turn.
+    is_out      `is_out(view)` says that a seat has no more turns to come. Once that holds for
+                all the people, the computers hurry.
+    gain        A further column for `simulate`: its label, and a function from the last view to
+                (amount, rounds). The column shows the amount for each round.
+    max_moves   A simulated game that takes this many moves has stalled, and is stopped.
+    port        The port that `serve` and `connect` use by default.
+    alarm       A regular expression for a word to paint red.
+    spoken      `spoken(line)` puts the game's own signs into words, for --plain.
+    screen      `screen(match, terminal)` plays a local match in the game's own way, as Memory
+                does. `pydoc cards.Match` and `pydoc cards.Terminal` say what it may use.
+    hint        `hint(rng, view, names)` returns the expert's move and why: "swap. It is low."
+    stronger    By the name of a bot, the flag to suggest to whoever beats that bot.
+
+    A game's text is plain Unicode, but a terminal draws three kinds of line:
+
+        == A heading ==
+        cells | that wrap | in columns
+        Your hand: 7♥ (a note) Q♠
+
+    A line of the form `NAME says: TEXT` is talk, and is always left as it is.
+    """
 
     title: str
     rules: str
-    game: Callable[..., Game]  # called with a random stream, and the options by name
-    options: Sequence[Option]  # one of them is --players
-    bots: Mapping[str, Bot]  # one named "expert" gives the hints
+    game: Callable[..., Game]
+    options: Sequence[Option]
+    bots: Mapping[str, Bot]
     show_view: Callable[[Any, Names], str]
     show_event: Callable[[Any, Names], str]
     ask: Callable[[Any, Names], Question] = ask_choice
-    intro: str = ""  # the game in a few lines, shown at the start and by `help`
-    cpu: str = ""  # the default bot; the first if empty
-    fallback: Callable[[Any], str] = lambda view: next(iter(view.moves))  # if time runs out
-    show_deal: Callable[[Any], str] = lambda view: ""  # news for one seat alone, off its turn
-    is_out: Callable[[Any], bool] = lambda view: False  # once all people are, computers hurry
-    gain: tuple[str, Callable[[Any], tuple[float, int]]] | None = None  # label; (amount, rounds)
-    max_moves: int = 1_000_000  # a simulated game this long has stalled
+    intro: str = ""
+    cpu: str = ""
+    fallback: Callable[[Any], str] = lambda view: next(iter(view.moves))
+    show_deal: Callable[[Any], str] = lambda view: ""
+    is_out: Callable[[Any], bool] = lambda view: False
+    gain: tuple[str, Callable[[Any], tuple[float, int]]] | None = None
+    max_moves: int = 1_000_000
     port: int = 8000
-    alarm: str = ""  # a regular expression for a word to paint red
-    spoken: Callable[[str], str] = str  # rewrites a line's own signs for a screen reader
-    screen: Callable[[Match, Terminal], None] | None = None  # plays a local match its own way
-    hint: Callable[[random.Random, Any, Names], str] | None = None  # the expert's move, and why
-    stronger: Mapping[str, str] = {}  # by bot, the flag for the next stronger one
-
-
-def show_help(kit: Kit, commands: Iterable[str]) -> str:
-    return f"{kit.intro}\nYou can also type: {', '.join(['help', *commands, 'quit'])}.".lstrip()
-
-
-def respond(kit: Kit, question: Question, line: str, commands: Mapping[str, Any]) -> str | Question:
-    """Read one line, from a keyboard or a socket. Raises Quit, or Retry with a reply to show."""
-    if len(line) > MAX_LINE:
-        raise Retry(TOO_LONG)
-    text = tidy(line)
-    if text not in map(tidy, question.words):
-        if text in QUIT_WORDS:
-            raise Quit
-        if text in ("help", "?"):
-            raise Retry(show_help(kit, commands))
-        if text in commands or text == "hint":
-            raise Retry(commands.get(text, lambda: "There is no hint for this question.")())
-    try:
-        return question.read(text)
-    except ValueError as reason:  # also from a plain int(text)
-        raise Retry(reason) from None
+    alarm: str = ""
+    spoken: Callable[[str], str] = str
+    screen: Callable[[Match, Terminal], None] | None = None
+    hint: Callable[[random.Random, Any, Names], str] | None = None
+    stronger: Mapping[str, str] = {}
 
 
 def show_winners(winners: Sequence[int], names: Names) -> str:
     """Say who won, given their seats."""
     who = listing([names[seat] for seat in winners] or ["Nobody"], "and")
-    verb = "share the win" if len(winners) > 1 else "win" if who == YOU else "wins"
-    return f"\n{who} {verb}!"
+    if len(winners) > 1:
+        return f"\n{who} share the win!"
+    if who == YOU:
+        return "\nYou win!"
+    return f"\n{who} wins!"
 
 
-# ---- Terminal: drawing, wrapping, colour and the input loop --------------------------------------
+# ---- Typed lines: a command, or an answer --------------------------------------------------------
 
-CARD = "(10|[2-9JQKA])([♠♥♦♣])"
-HAND, SAYS = "Your hand: ", " says: "
-TO_ASCII = str.maketrans("♠♥♦♣┌┐└┘─│█░►·→", "SHDC++++-|#.>.=")
+Commands = Mapping[str, Callable[[], object]]  # by its word, a function that returns the reply
+AGAIN = Question("Play again? (yes or no)", partial(choose_word, words=("yes", "no")), "again")
+
+
+def show_help(kit: Kit, commands: Iterable[str]) -> str:
+    words = ", ".join(["help", *commands, "quit"])
+    return f"{kit.intro}\nYou can also type: {words}.".lstrip()
+
+
+def is_own_word(question: Question, line: str) -> bool:
+    """Whether a line is one of the question's words, which no command may take from it."""
+    return tidy(line) in map(tidy, question.words)
+
+
+def run_command(line: str, commands: Commands, help_text: str) -> str | None:
+    """Return the reply to a command such as `help`, or None if the line is no command."""
+    text = tidy(line)
+    if text in QUIT_WORDS:
+        raise Quit
+    if text in ("help", "?"):
+        return help_text
+    if text in commands:
+        return str(commands[text]())
+    if text == "hint":
+        return "There is no hint for this question."
+    return None
+
+
+def read_answer(question: Question, line: str) -> str | Question:
+    """Return the answer or a further question, or raise Retry and say what is wrong."""
+    if len(line) > MAX_LINE:
+        raise Retry(TOO_LONG)
+    if "\ufffd" in line or "\0" in line:  # what is left of the bytes of another encoding
+        raise Retry("That line is not UTF-8 text.")
+    try:
+        return question.read(tidy(line))
+    except ValueError as reason:  # also from a plain int(text)
+        raise Retry(reason) from None
+
+
+def is_bare_enter(question: Question, line: str) -> bool:
+    """Whether this is Enter alone at a move. If that is no answer, it shows the position."""
+    return question.kind == "move" and not tidy(line)
+
+
+# ---- Signals: ending tidily ----------------------------------------------------------------------
+
+
+class Stopped(SystemExit):
+    """A signal has asked the program to end."""
+
+
+def stop(signal_number: int, _: object) -> None:
+    raise Stopped(128 + signal_number)
+
+
+def handle_signal(name: str, handler: Any) -> Any:
+    """Set a handler and return the old one, if this system has the signal and heeds it."""
+    return signal.signal(getattr(signal, name), handler) if is_heeded(name) else None
+
+
+def is_heeded(name: str) -> bool:
+    """Whether this system has the signal, and we were not told to ignore it, as by `nohup`."""
+    return hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN
+
+
+# ---- Drawing: wrapping, cards, colour and plain words --------------------------------------------
+
+HAND = "Your hand: "
+SAYS = " says: "
+TO_ASCII = SUIT_LETTERS | str.maketrans("┌┐└┘─│█░►·→", "++++-|#.>.=")
 ART = "".join(map(chr, TO_ASCII))
-CLEAR_SCREEN, CLEAR_ROW, ERASE_ROW_ABOVE = "\033[H\033[2J", "\r\033[K", "\033[A\r\033[K"
+CARD_WIDTH = 7
+
+CLEAR_SCREEN = "\033[H\033[2J"
+CLEAR_ROW = "\r\033[K"
+RED = "\033[31m{}\033[39m"
+BOLD = "\033[1m{}\033[0m"
 OBEY_ESCAPES = 4  # Windows' ENABLE_VIRTUAL_TERMINAL_PROCESSING
-KEEP_BYTES = "surrogateescape"
-KEY_REPEAT = 0.7  # seconds, at most, before a held key comes again
-ENTER_FULL_SCREEN, LEAVE_FULL_SCREEN = "\033[?1049h", "\033[?1049l"
+
+SMALL_NUMBER = r" \(?\d{1,3}\)?[,.]?(?![^ ])"  # as in "CPU 12" or "call (4),"
+WORD = f" *[^ ]+(?:{SMALL_NUMBER})?"  # with the spaces before it, and any small number after it
+NOTED_CARD = CARD + r"(?: \(([^()]*)\))?"  # "7♥" or "7♥ (BUST)": its rank, suit and note
+GAP_BETWEEN_CARDS = f"(?<=[♠♥♦♣)]) +(?={CARD})"
+RED_CARD = "(10|[2-9JQKA])[♥♦]"
+HEADING = "^== (.*) ==$"
+TALK = f"[^:]*{SAYS}"  # the start of "Ann says: hello"
 
 
 def wrap(line: str, columns: int) -> list[str]:
     """Break a line between words. Unlike textwrap, this counts wide characters as two."""
-    rows, indent = [""], "    " if line.startswith("  ") else "  "
-    for word in re.findall(r" *[^ ]+(?: \(?\d{1,3}\)?[,.]?(?![^ ]))?", line):  # and its price
-        for piece in [word] if width(indent + word.lstrip()) <= columns else word:
-            if rows[-1] and width(rows[-1] + piece) > columns:
-                rows.append(indent + piece.lstrip())
-            else:
-                rows[-1] += piece
+    indent = "    " if line.startswith("  ") else "  "
+    pieces = []
+    for word in re.findall(WORD, line):
+        if width(indent + word.lstrip()) <= columns:
+            pieces.append(word)
+        else:  # it fits on no row, so it may break after any letter
+            pieces.extend(word)
+    rows = [""]
+    for piece in pieces:
+        if rows[-1] and width(rows[-1] + piece) > columns:
+            rows.append(indent + piece.lstrip())
+        else:
+            rows[-1] += piece
     return rows
 
 
 def grid(cells: Sequence[str], columns: int) -> list[str]:
     """Set cells in one row if they fit, and otherwise in equal columns."""
-    if width(row := "   ".join(cells)) <= columns:
-        return [row]
+    one_row = "   ".join(cells)
+    if width(one_row) <= columns:
+        return [one_row]
     step = max(map(width, cells)) + 2
     across = max((columns + 2) // step, 1)
-    rows = (cells[start : start + across] for start in range(0, len(cells), across))
-    return ["".join(pad(cell, step) for cell in row).rstrip() for row in rows]
+    rows = []
+    for start in range(0, len(cells), across):
+        padded = [pad(cell, step) for cell in cells[start : start + across]]
+        rows.append("".join(padded).rstrip())
+    return rows
 
 
-def draw_hand(line: str, columns: int, art: bool) -> list[str]:
-    """Draw the cards of a hand, with any note that follows a card in brackets beneath it."""
-    if not art and width(line) <= columns:
+def draw_card(rank: str, suit: str, note: str) -> list[str]:
+    face = rank + suit
+    return ["┌─────┐", f"│{face:<5}│", "│     │", f"│{face:>5}│", "└─────┘", note]
+
+
+def draw_hand(line: str, columns: int) -> list[str]:
+    """Draw the cards of a hand side by side, each above its note, if there is room."""
+    hand = re.findall(NOTED_CARD, line)
+    too_many = len(hand) * (CARD_WIDTH + 1) > columns
+    if too_many or any(len(note) > CARD_WIDTH for _, _, note in hand):
+        return list_hand(line, columns)
+    rows = [re.sub(NOTED_CARD, r"\1\2", line)]  # the line itself, less the notes
+    for parts in zip(*(draw_card(*card) for card in hand)):
+        row = " ".join(part.center(CARD_WIDTH) for part in parts)
+        if row.strip():
+            rows.append(row.rstrip())
+    return rows
+
+
+def list_hand(line: str, columns: int) -> list[str]:
+    """Set the cards of a hand in columns, if they are too many for a row."""
+    if width(line) <= columns or not re.search(CARD, line):
         return [line]
-    noted_card = CARD + r"(?: \(([^()]*)\))?"
-    found = list(re.finditer(noted_card, line))
-    if not art or 8 * len(found) > columns or any(len(card[3] or "") > 7 for card in found):
-        before, *words = re.sub(noted_card, "\n", line).split("\n")
-        if width(line) <= columns or not found or "".join(words[:-1]).strip(", "):
-            return [line]
-        rows = [before, *grid([card[0] for card in found], columns), words[-1].strip(", ")]
-        return list(filter(None, rows))
-    faces = [
-        ("┌─────┐", f"│{rank + suit:<5}│", "│     │", f"│{rank + suit:>5}│", "└─────┘", note)
-        for rank, suit, note in (card.groups("") for card in found)
-    ]
-    rows = [" ".join(part.center(7) for part in row).rstrip() for row in zip(*faces)]
-    return [re.sub(noted_card, r"\1\2", line), *filter(None, rows)]
+    before, *between, after = re.sub(NOTED_CARD, "\n", line).split("\n")
+    if "".join(between).strip(", "):  # columns would lose the words between the cards
+        return [line]
+    hand = [card[0] for card in re.finditer(NOTED_CARD, line)]
+    rows = [before, *grid(hand, columns), after.strip(", ")]
+    return [row for row in rows if row]
 
 
 def in_words(line: str) -> str:
     """Rewrite a line for a screen reader."""
-    line = re.sub(f"(?<=[♠♥♦♣)]) +(?={CARD})", ", ", line)
-    line = re.sub(CARD, lambda card: Card(*card.groups()).in_words(), line)
-    line = re.sub("^== (.*) ==$", r"\1.", line).replace(" | ", "; ")
-    return re.sub("  +", ", ", re.sub("[█░►]", "", line).strip())
+    line = re.sub(GAP_BETWEEN_CARDS, ", ", line)
+    line = cards_in_words(line)
+    line = re.sub(HEADING, r"\1.", line)
+    line = line.replace(" | ", "; ")
+    line = re.sub("[█░►]", "", line).strip()
+    return re.sub("  +", ", ", line)  # the gaps between columns
 
 
-def pack(lines: Iterable[str], longest: int) -> list[str]:
-    """Save rows: drop blank lines, and join sentences into lines of up to this width."""
-    packed = [""]
+def join_sentences(lines: Iterable[str], longest: int) -> list[str]:
+    """Drop blank lines, and join sentences into lines of up to this width, to save rows."""
+    joined: list[str] = []
     for line in filter(None, lines):
-        joined = f"{packed[-1]}  {line}"
-        if line[-1] == packed[-1][-1:] == "." and width(joined) <= longest and SAYS not in joined:
-            packed[-1] = joined
-        else:
-            packed.append(line)
-    return packed[1:]
+        if joined and joined[-1].endswith(".") and line.endswith("."):
+            both = f"{joined[-1]}  {line}"
+            if width(both) <= longest and SAYS not in both:
+                joined[-1] = both
+                continue
+        joined.append(line)
+    return joined
 
 
 def has_descriptor(stream: TextIO) -> bool:
-    """IDLE's streams have none, though they are a screen and a keyboard."""
+    """Whether a stream is a real file. IDLE's are not, though they are a screen and a keyboard."""
     with contextlib.suppress(OSError, AttributeError):
         return stream.fileno() >= 0
     return False
 
 
 def is_terminal(stream: TextIO, console_mode: int = 0) -> bool:
-    """On Windows NUL claims to be one, so there it must also accept a console's mode."""
-    if sys.platform == "win32" and stream.isatty() and has_descriptor(stream):
-        import ctypes
-        import msvcrt
-
-        kernel, mode = ctypes.windll.kernel32, ctypes.c_ulong()
+    """Whether a stream is a terminal, and on Windows one that accepts this mode."""
+    if sys.platform == "win32" and stream.isatty() and has_descriptor(stream):  # NUL says so too
+        kernel = ctypes.windll.kernel32
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
-        found = kernel.GetConsoleMode(handle, ctypes.byref(mode))
-        return bool(found and kernel.SetConsoleMode(handle, mode.value | console_mode))
+        mode = ctypes.c_ulong()
+        if not kernel.GetConsoleMode(handle, ctypes.byref(mode)):
+            return False
+        return bool(kernel.SetConsoleMode(handle, mode.value | console_mode))
     return stream.isatty()
 
 
-def typed_lines() -> Iterator[str]:
-    """Read standard input as its byte-order mark says; or as UTF-8; or else as the system does."""
-    stdin = sys.stdin
-    if has_descriptor(stdin):
-        # Not sys.stdin: Python aborts at exit if another thread is waiting on that.
-        raw = open(stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-        if not (start := raw.peek(2)[:2]):
-            return
-        wide = start in (b"\xff\xfe", b"\xfe\xff")
-        stdin = io.TextIOWrapper(raw, *("utf-16", "replace") if wide else ("utf-8", KEEP_BYTES))
-    while line := (rest := stdin.readline(MAX_LINE + 1)):
-        while rest and not rest.endswith("\n"):  # of a huge line, only the start is kept
-            rest = stdin.readline(65536)
-        if re.search("[\udc80-\udcff]", line):
-            line = line.encode(errors=KEEP_BYTES).decode(sys.stdin.encoding, "replace")
-        yield line.removesuffix("\n")
-
-
-def handle_signal(name: str, handler: Any) -> Any:
-    """Set a handler if this system has the signal, and return the old one."""
-    return signal.signal(getattr(signal, name), handler) if hasattr(signal, name) else None
-
-
-class Terminal:
-    """A player's screen and keyboard, as a `Mode` or a `Kit.screen` is handed them.
-
-    They may call `say`, `ask`, `introduce`, `pause`, `clear`, `full_screen`, `size` and `render`,
-    read `interactive`, `redraws` and `plain`, and change `commands`.
-    """
+class Screen:
+    """What this player's screen can show, and how a line of a game's text looks on it."""
 
     def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
         self.kit = kit
-        self.commands = {"rules": lambda: kit.rules, "status": lambda: "No game has begun."}
         self.encoding = "ascii" if ascii_only else sys.stdout.encoding or "utf-8"
-        self.ascii = ART.encode(self.encoding, "ignore").decode(self.encoding) != ART
+        self.ascii = not all(map(self.can_show, ART))
         self.plain = plain
         self.visible = is_terminal(sys.stdout)
-        self.interactive = is_terminal(sys.stdin)
-        self.has_keys = self.interactive and has_descriptor(sys.stdin)
         capable = has_descriptor(sys.stdout) and os.environ.get("TERM") != "dumb"
         self.redraws = capable and not plain and is_terminal(sys.stdout, OBEY_ESCAPES)
         self.colour = self.redraws and not os.environ.get("NO_COLOR")
-        self.unread: deque[str] = deque(maxlen=200)  # lines since the last answer
-        self.fills_screen = False
-        self.progress_shown = self.answered = time.monotonic()
-        self.lines = typed_lines()
-        self.readline: Any = None
-        if self.has_keys and self.visible:
-            handle_signal("SIGCONT", self.resume)
-            with contextlib.suppress(ImportError):
-                self.readline = __import__("readline")  # which gives input() line editing
-        self.edits = self.readline and self.redraws
+        self.progress_shown = time.monotonic()
 
     @staticmethod
     def size() -> tuple[int, int]:
-        """Return the columns and the rows, as `shutil` would; it is slow to load."""
-        found: Sequence[int] = (0, 0)
-        with contextlib.suppress(OSError, AttributeError):
-            found = os.get_terminal_size(sys.stdout.fileno())
-        wanted = [os.environ.get(name, "") for name in ("COLUMNS", "LINES")]
-        columns, rows = (int(text) if text.isdecimal() else 0 for text in wanted)
-        return columns or found[0] or 80, rows or found[1] or 24
+        """Return the columns and the rows."""
+        columns, rows = shutil.get_terminal_size()
+        return columns or 80, rows or 24  # before Python 3.11, an unknown size is 0
 
     def render(self, line: str, art: bool = False) -> list[str]:
-        """Turn one line into the rows that this terminal can show."""
+        """Turn one line into the rows that this screen can show. `art` draws a hand's cards."""
         columns, _ = self.size()
         if not line.isascii():
             line = "".join(map(self.spell, line))
-        if talk := re.match(f"[^:]*{SAYS}", line):
-            rows = [line]
-        elif self.plain:
-            rows = [in_words(self.kit.spoken(line))]
-        elif line.startswith("== ") and line.endswith(" =="):
-            rows = [f"── {line[3:-3]} " + "─" * (min(columns, 80) - width(line) + 2)]
-        elif line.startswith(HAND):
-            rows = draw_hand(line, columns, art and self.visible)
-        else:
-            rows = grid(line.split(" | "), columns)
+        is_talk = re.match(TALK, line)
+        rows = [line] if is_talk else self.lay_out(line, columns, art)
         if self.visible or not line.startswith("? "):  # a script wants its question in one line
             rows = [part for row in rows for part in wrap(row, columns)]
-        if self.colour and not talk:
+        if self.colour and not is_talk:
             rows = [self.paint(row, line) for row in rows]
-        return [row.translate(TO_ASCII) for row in rows] if self.ascii else rows
+        if self.ascii:
+            rows = [row.translate(TO_ASCII) for row in rows]
+        return rows
+
+    def lay_out(self, line: str, columns: int, art: bool) -> list[str]:
+        if self.plain:
+            return [in_words(self.kit.spoken(line))]
+        if heading := re.match(HEADING, line):
+            start = f"── {heading[1]} "
+            return [start + "─" * (min(columns, 80) - width(start))]
+        if line.startswith(HAND) and art and self.visible:
+            return draw_hand(line, columns)
+        if line.startswith(HAND):
+            return list_hand(line, columns)
+        return grid(line.split(" | "), columns)
+
+    def can_show(self, char: str) -> bool:
+        return bool(char.encode(self.encoding, "ignore"))
 
     def spell(self, char: str) -> str:
-        """Keep a character of a name if it can be shown, or else drop its accent, or escape it."""
-        if char in ART or char.encode(self.encoding, "ignore"):
+        """Keep a character if it can be shown, or else give its escape."""
+        if char in ART or self.can_show(char):
             return char
-        bare = unicodedata.normalize("NFD", char)[0]
-        return bare if bare.isascii() else char.encode("ascii", "backslashreplace").decode()
+        return char.encode("ascii", "backslashreplace").decode()
 
     def paint(self, row: str, line: str) -> str:
-        red = "(10|[2-9JQKA])[♥♦]"
+        """Colour one row of this line."""
+        red = RED_CARD
         if self.kit.alarm and (alarm := re.search(self.kit.alarm, line)):
             red += "|" + re.escape(alarm[0])
-        row = re.sub(red, "\033[31m\\g<0>\033[39m", row)
-        return f"\033[1m{row}\033[0m" if line.startswith(("? ", "== ")) else row
+        row = re.sub(red, lambda found: RED.format(found[0]), row)
+        if line.startswith(("? ", "== ")):
+            return BOLD.format(row)
+        return row
 
     def write(self, text: str) -> None:
         print(text, end="", flush=True)
+
+    def show_progress(self, done: float, total: int) -> None:
+        if self.redraws and time.monotonic() > self.progress_shown + 0.2:
+            self.progress_shown = time.monotonic()
+            rows = self.render(f"{bar(done / total)} {done:,.0f} of {total:,}")
+            self.write(CLEAR_ROW + rows[0])
+
+    def clear_row(self) -> None:
+        if self.redraws:
+            self.write(CLEAR_ROW)
+
+
+# ---- Terminal: the keyboard, and the input loop --------------------------------------------------
+
+KEY_REPEAT = 0.7  # seconds, at most, before a held key comes again
+MAX_UNREAD = 200  # lines
+ENTER_FULL_SCREEN = "\033[?1049h" + CLEAR_SCREEN
+LEAVE_FULL_SCREEN = "\033[?1049l"
+
+
+def typed_lines() -> Iterator[str]:
+    """Read standard input as UTF-8, line by line."""
+    stdin = sys.stdin
+    if has_descriptor(stdin):
+        # Not sys.stdin itself: Python aborts at exit if another thread is waiting on that.
+        stdin = open(stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
+    while line := stdin.readline(MAX_LINE + 1):
+        rest = line
+        while rest and not rest.endswith("\n"):  # of a huge line, only the start is kept
+            rest = stdin.readline(65536)
+        yield line.removesuffix("\n")
+
+
+def take_key() -> bool:
+    """Discard a key that is waiting, and say whether there was one."""
+    if sys.platform == "win32":
+        return bool(msvcrt.kbhit() and msvcrt.getwch())
+    waiting, _, _ = select.select([sys.stdin], [], [], 0)
+    return bool(waiting and os.read(sys.stdin.fileno(), 4096))
+
+
+def suspend(*_: object) -> None:
+    """Give the first screen back at Ctrl-Z, and take the second again after `fg`."""
+    # The signal may have come in the middle of a print, so another print would fail.
+    os.write(sys.stdout.fileno(), LEAVE_FULL_SCREEN.encode())
+    signal.raise_signal(signal.SIGSTOP)
+    os.write(sys.stdout.fileno(), f"{ENTER_FULL_SCREEN}Press Enter to see the game.\n".encode())
+
+
+class Terminal(Screen):
+    """A player's screen and keyboard, as a `Mode` or a `Kit.screen` is handed them.
+
+    They may call `say`, `ask`, `introduce`, `pause`, `clear`, `full_screen`, `size` and `render`.
+    They may read these, and change the last:
+
+    interactive  A person is typing; the input is not piped.
+    redraws      The screen can be cleared and drawn again.
+    plain        The player has asked for words and no art, with --plain.
+    commands     By word, the function that gives the reply to a command such as `rules`.
+    """
+
+    def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
+        super().__init__(kit, ascii_only, plain)
+        self.commands = {"rules": lambda: kit.rules, "status": lambda: "No game has begun."}
+        self.interactive = is_terminal(sys.stdin)
+        self.has_keys = self.interactive and has_descriptor(sys.stdin)
+        self.lines = typed_lines()
+        self.answered = time.monotonic()  # when the last line was typed
+        self.unread: deque[str] = deque(maxlen=MAX_UNREAD)  # the lines shown since then
+
+    @cached_property
+    def readline(self) -> Any:
+        """The module that gives `input` line editing, or None where it can't be used."""
+        if not (self.has_keys and self.visible):
+            return None
+        try:
+            import readline
+        except ImportError:
+            return None
+        if "libedit" in (readline.__doc__ or ""):
+            # Once the window has closed, libedit spins and lets no handler of ours run.
+            handle_signal("SIGHUP", signal.SIG_DFL)
+        return readline
 
     def say(self, text: str, kind: str = "") -> None:
         """Show one or more lines, or a question of this kind. A hand is drawn once a turn."""
@@ -596,70 +866,101 @@ class Terminal:
         if kind in ("move", "confirm", "pause") and self.redraws and self.interactive:
             self.fit()
 
+    def mark_read(self) -> None:
+        """Note that what has been shown so far need not be kept in sight."""
+        self.unread = deque(maxlen=MAX_UNREAD)  # a new one: another thread may be using the old
+
     def fit(self) -> None:
-        """If what came since the last answer has scrolled away, set it tighter."""
-        (columns, height), lines = self.size(), list(self.unread)
-        twice = {line for line in lines if line.startswith(HAND) and lines.count(line) > 1}
-        for hand in twice:  # at the deal, and again at the turn
+        """If what came since the last answer has scrolled away, draw it again more tightly."""
+        columns, height = self.size()
+        lines = list(self.unread)
+        # A hand that was shown at the deal, and again at the turn, is needed only once.
+        repeated = {line for line in lines if line.startswith(HAND) and lines.count(line) > 1}
+        for hand in repeated:
             lines.remove(hand)
-        if sum(len(self.render(line, art=True)) for line in lines) + len(twice) < height:
+        if len(self.render_all(lines, art=True)) + len(repeated) < height:
             return
-        for art, longest in ((True, 0), (False, 0), (False, columns), (False, columns * height)):
-            rows = [row for each in pack(lines, longest) for row in self.render(each, art)]
+        layouts = (
+            self.render_all(join_sentences(lines, 0), art=True),
+            self.render_all(join_sentences(lines, 0), art=False),
+            self.render_all(join_sentences(lines, columns), art=False),
+            self.render_all(join_sentences(lines, columns * height), art=False),
+        )
+        for rows in layouts:
             if len(rows) < height:
                 self.write(CLEAR_SCREEN + "\n".join(rows) + "\n")
                 return
 
-    def show_prompt(self) -> None:
-        typed = self.readline.get_line_buffer() if self.readline else ""
-        self.write("> " + ("" if typed.endswith("\n") else typed))  # libedit keeps the last line
-
-    def show_progress(self, done: float, total: int) -> None:
-        if self.redraws and time.monotonic() > self.progress_shown + 0.2:
-            self.progress_shown = time.monotonic()
-            self.write(CLEAR_ROW + self.render(f"{bar(done / total)} {done:,.0f} of {total:,}")[0])
-
-    def clear_row(self) -> None:
-        self.write(CLEAR_ROW if self.redraws else "")
-
-    def read(self, prompt: str = "> ") -> str:
-        """Return the next line, or raise Quit."""
-        try:
-            if self.readline:
-                return input(prompt)
-            self.write(prompt if self.interactive else "")
-            return next(self.lines)
-        except (EOFError, StopIteration, OSError):
-            self.write("\n" if self.interactive else "")
-            raise Quit from None
+    def render_all(self, lines: Iterable[str], art: bool) -> list[str]:
+        return [row for line in lines for row in self.render(line, art)]
 
     def ask(self, question: Question, tell: Watcher | None = None, **commands: Any) -> str:
-        """The input loop. `tell` shows refusals, and what any command's function returns."""
+        """Ask until a question has its answer, and return that. This is the input loop.
+
+        `commands` are more commands for this question alone, such as `status=show_position`.
+        `tell` shows their replies, and why a line was refused; by default that is `say`.
+        """
+        tell = tell or self.say
+        known = self.commands | commands
         while True:
-            before, is_pause = self.answered, question.kind == "pause" and self.interactive
-            if is_pause and self.has_keys:
-                self.drop_typing()
             if question.kind == "confirm" and not self.interactive:
-                line, question = "yes", question._replace(kind="move")  # to ask, if that is refused
+                line = "yes"
+                question = question._replace(kind="move")  # so it is asked, if that is refused
             else:
-                self.say(f"? {question.text}", question.kind)
-                line, self.answered = self.read(), time.monotonic()
-                self.unread.clear()
-            if is_pause and self.answered < before + KEY_REPEAT:
-                continue  # in IDLE, where keys can't be dropped beforehand
+                line = self.put(question)
             try:
-                answer = respond(self.kit, question, line, self.commands | commands)
+                reply = None
+                if not is_own_word(question, line):
+                    reply = run_command(line, known, show_help(self.kit, known))
+                if reply is not None:
+                    tell(reply)
+                    continue
+                answer = read_answer(question, line)
             except Retry as reason:
-                (tell or self.say)(str(reason))
+                if self.interactive and "status" in commands and is_bare_enter(question, line):
+                    tell(commands["status"]())
+                else:
+                    tell(str(reason))
                 continue
             if not isinstance(answer, Question):
                 return answer
             question = answer
 
+    def put(self, question: Question) -> str:
+        """Show a question, and return the line that is typed for it."""
+        is_pause = question.kind == "pause" and self.interactive
+        while True:
+            if is_pause and self.has_keys:
+                self.drop_typing()
+            earliest = self.answered + KEY_REPEAT
+            self.say(f"? {question.text}", question.kind)
+            line = self.read()
+            # In IDLE keys can't be dropped beforehand, so a held one is known by its haste.
+            if not is_pause or self.answered >= earliest:
+                return line
+
+    def read(self, prompt: str = "> ") -> str:
+        """Return the next line, or raise Quit."""
+        try:
+            if self.readline:
+                line = input(prompt)
+            else:
+                if self.interactive:
+                    self.write(prompt)
+                line = next(self.lines)
+        except (EOFError, StopIteration, OSError):
+            if self.interactive:
+                self.write("\n")
+            raise Quit from None
+        self.answered = time.monotonic()
+        self.mark_read()
+        return line
+
     def introduce(self, title: str, *commands: str) -> None:
         """Show a title, the game in a few lines, and what can be typed."""
-        self.say(f"{title}\n{show_help(self.kit, [*self.commands, *commands])}")
-        self.unread.clear()
+        self.say(title)
+        self.say(show_help(self.kit, [*self.commands, *commands]))
+        self.mark_read()
 
     def pause(self, seconds: float) -> None:
         """Wait, if someone is there to watch."""
@@ -672,27 +973,15 @@ class Terminal:
         with self.keyboard_restored(echo=False):
             while time.monotonic() < quiet_from:
                 time.sleep(0.005)
-                while self.take_key():
+                while take_key():
                     quiet_from = time.monotonic() + KEY_REPEAT
-
-    def take_key(self) -> bool:
-        """Discard a key that is waiting, if there is one."""
-        if sys.platform == "win32":
-            import msvcrt
-
-            return bool(msvcrt.kbhit() and msvcrt.getwch())
-        import select
-
-        return bool(select.select([sys.stdin], [], [], 0)[0] and os.read(sys.stdin.fileno(), 4096))
 
     @contextlib.contextmanager
     def keyboard_restored(self, echo: bool = True) -> Iterator[None]:
+        """Put the keyboard's settings back afterwards, whatever has changed them."""
         if sys.platform == "win32" or not self.has_keys:
             yield
             return
-        import termios
-        import tty
-
         settings = termios.tcgetattr(sys.stdin)
         try:
             if not echo:
@@ -704,121 +993,156 @@ class Terminal:
 
     def clear(self) -> None:
         """Wipe the screen or, where that can't be done, scroll it out of sight."""
-        self.write(CLEAR_SCREEN if self.redraws else "\n" * self.size()[1])
-        self.unread.clear()
+        _, height = self.size()
+        self.write(CLEAR_SCREEN if self.redraws else "\n" * height)
+        self.mark_read()
 
     @contextlib.contextmanager
     def full_screen(self) -> Iterator[None]:
         """Use the second screen, which has no scrollback, and give the first back afterwards."""
-
-        def suspend(*_: object) -> None:  # Ctrl-Z
-            self.write(LEAVE_FULL_SCREEN)
-            signal.raise_signal(signal.SIGSTOP)
-
-        self.fills_screen = True
-        handler = handle_signal("SIGTSTP", suspend)
+        usual_handler = handle_signal("SIGTSTP", suspend)
         try:
-            self.write(ENTER_FULL_SCREEN + CLEAR_SCREEN)
+            self.write(ENTER_FULL_SCREEN)
             yield
         finally:
-            self.fills_screen = False
-            handle_signal("SIGTSTP", handler)
+            handle_signal("SIGTSTP", usual_handler)
             self.write(LEAVE_FULL_SCREEN)
-
-    def resume(self, *_: object) -> None:
-        """Show where things stand after Ctrl-Z and `fg`."""
-        asking = bool(self.unread) and self.unread[-1].startswith("? ")
-        if self.fills_screen:
-            rows = [row for line in self.unread for row in self.render(line, art=True)]
-            self.write(ENTER_FULL_SCREEN + CLEAR_SCREEN + "\n".join(rows) + "\n")
-        elif asking:
-            self.say(self.unread.pop())
-        if asking:
-            self.show_prompt()
 
 
 # ---- Computers: built-in bots and bot files ------------------------------------------------------
 
-starting_folder = cache(os.getcwd)
+BOT_MODULE = "__bot__"
 
 
-def describe_error(error: BaseException, path: str) -> str:
-    """Name an exception briefly, and the last line of the bot's own file that it passed through."""
-    import traceback
-
+def describe_error(error: BaseException, name: str, path: str = "") -> str:
+    """Say whose exception it is, the last line of their file that it passed, and what it is."""
     steps = traceback.walk_tb(error.__traceback__)
     lines = [line for frame, line in steps if frame.f_code.co_filename == path]
     if isinstance(error, SyntaxError) and error.filename == path:
         lines.append(error.lineno or 1)
-    what = " ".join(brief(traceback.format_exception_only(type(error), error)[-1], 100).split())
-    return f"{path}, line {lines[-1]}: {printable(what)}" if lines else f"{path}: {printable(what)}"
+    where = f"{name}, line {lines[-1]}" if lines else name
+    what = traceback.format_exception_only(type(error), error)[-1]
+    return f"{where}: {printable(squeeze(brief(what, 100)))}"
+
+
+class Crash(Fault):
+    """A bot's code raised an exception. It is put into words later, off the bot's clock."""
+
+    def __str__(self) -> str:
+        return describe_error(*self.args)
 
 
 class BotFile:
     """One seat's own copy of a bot's file, and of any module that it imports from beside it."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, name: str, path: str) -> None:
+        self.name = name  # as it was typed
         self.path = path
-        self.folder = os.path.dirname(os.path.abspath(path))
+        self.folder = os.path.dirname(path)
         self.search = [*sys.path[1:], self.folder, *sys.path[:1]]  # the standard library first
-        self.modules = {"__bot__": ModuleType("__bot__")}
-        self.names = vars(self.modules["__bot__"])
-        self.names["__file__"] = path
+        loader = importlib.machinery.SourceFileLoader(BOT_MODULE, path)
+        spec = importlib.util.spec_from_file_location(BOT_MODULE, path, loader=loader)
+        assert spec
+        module = importlib.util.module_from_spec(spec)
+        self.modules = {BOT_MODULE: module}
+        self.globals = vars(module)
         random.seed(0)
-        with open(path, "rb") as file:
-            self.call(lambda: exec(compile(file.read(), path, "exec", 0, True), self.names))
-        if not callable(self.names.get("choose", self.names.get("new_player"))):
-            raise Fault(f"{path} must define a function choose(view) or new_player(rng)")
+        self.call(self.run_file, loader)
+        if not callable(self.globals.get("choose", self.globals.get("new_player"))):
+            raise Fault(f"{name} must define a function choose(view) or new_player(rng)")
 
-    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+    def run_file(self, loader: importlib.machinery.SourceFileLoader) -> None:
+        # Not exec_module, which would leave a __pycache__ in a folder of entries.
+        code = loader.source_to_code(loader.get_data(self.path), self.path)
+        exec(code, self.globals)
+
+    def call(self, function: Callable[[Any], Any], argument: object) -> Any:
         """Run the bot's code. Only meanwhile does Python know its modules and its folder."""
-        shared, usual_search, sys.path = len(sys.modules), sys.path, self.search
+        usual_search = sys.path
+        shared = len(sys.modules)
+        sys.path = self.search
         sys.modules.update(self.modules)
         try:
-            return function(*arguments)
+            return function(argument)
         except (KeyboardInterrupt, Stopped):
             raise
         except BaseException as error:
-            raise Fault(describe_error(error, self.path)) from error
+            raise Crash(error, self.name, self.path) from error
         finally:
             sys.path = usual_search
-            for name in list(sys.modules)[shared:]:
-                home = os.path.join(self.folder, name.partition(".")[0])
-                if name in self.modules or os.path.isfile(f"{home}.py") or os.path.isdir(home):
-                    self.modules[name] = sys.modules.pop(name)
+            for name in self.modules:
+                sys.modules.pop(name, None)
+            if len(sys.modules) > shared:
+                self.keep_own_modules(list(sys.modules)[shared:])
 
-    def sit(self, rng: random.Random) -> Player:
+    def keep_own_modules(self, imported: Iterable[str]) -> None:
+        """Take out of Python's sight those of these modules that came from the bot's folder."""
+        for name in imported:
+            package, _, _ = name.partition(".")
+            home = os.path.join(self.folder, package)
+            if os.path.isfile(f"{home}.py") or os.path.isdir(home):
+                self.modules[name] = sys.modules.pop(name)
+
+    def new_player(self, rng: random.Random) -> Player:
         random.seed(rng.random())  # so that --seed repeats a bot that uses the random module
-        choose = self.names.get("choose") or self.call(self.names["new_player"], rng)
+        choose = self.globals.get("choose") or self.call(self.globals["new_player"], rng)
         if not callable(choose):
-            raise Fault(f"{self.path}: new_player(rng) must return a function choose(view)")
+            raise Fault(f"{self.name}: new_player(rng) must return a function choose(view)")
         return partial(self.move, choose)
 
     def move(self, choose: Player, view: Any) -> str:
         move = self.call(choose, view)
         if isinstance(move, str) and move in view.moves:
             return move
-        chosen, moves = printable(brief(self.call(repr, move), 40)), ", ".join(view.moves)
-        raise Fault(f"{self.path} chose {chosen}, but the moves were {brief(moves, 60)}")
+        chosen = printable(brief(self.call(repr, move), 40))
+        moves = brief(", ".join(map(repr, view.moves)), 60)
+        raise Fault(f"{self.name} chose {chosen}, but the moves were the strings {moves}")
 
 
-def find_bot(kit: Kit, name: str) -> Bot:
-    """Return a built-in bot, once it has shown that it makes a player, or else load a file."""
-    if bot := {tidy(known): bot for known, bot in kit.bots.items()}.get(tidy(name)):
-        cause: object = "it returned no player"
-        try:
-            if callable(bot(random.Random(0))):
-                return bot
-        except (AttributeError, TypeError) as error:
-            cause = error
-        raise Fault(f"A bot takes rng and returns a player, and {name} does not ({cause}).")
-    os.chdir(starting_folder())  # an earlier bot may have left it, to be beside its own files
+def built_in_bot(kit: Kit, name: str) -> Bot | None:
+    for known, bot in kit.bots.items():
+        if tidy(known) == tidy(name):
+            return bot
+    return None
+
+
+def locate_bot(kit: Kit, name: str) -> str:
+    """Return the whole path of a bot's file, or "" for a built-in bot."""
+    if built_in_bot(kit, name):
+        return ""
     if not os.path.isfile(name):
         raise BadUsage(f"there is no bot file {name}; the built-in bots are {', '.join(kit.bots)}")
+    return os.path.abspath(name)
+
+
+def load_bot(kit: Kit, name: str, path: str) -> Bot:
+    return built_in_bot(kit, name) or BotFile(name, path).new_player
+
+
+def load_bots(kit: Kit, names: Sequence[str]) -> tuple[Bot, ...]:
+    """Load a bot for each name. All are located first, as one may change the current folder."""
+    paths = [locate_bot(kit, name) for name in names]
     try:
-        return BotFile(name).sit
+        return tuple(load_bot(kit, name, path) for name, path in zip(names, paths))
     except Fault as error:
         raise BadUsage(error) from None
+
+
+def split_bots(text: str) -> tuple[str, ...]:
+    """Split the text of --cpu at its commas, except for those in the name of a file."""
+    parts = text.split(",")
+    names = []
+    while parts:
+        name = parts[0].strip()
+        used = 1
+        for count in range(1, len(parts) + 1):
+            longer = ",".join(parts[:count])
+            if os.path.isfile(longer):
+                name = longer
+                used = count
+        names.append(name)
+        del parts[:used]
+    return tuple(names)
 
 
 # ---- Matches: the settings, and one game with its players ----------------------------------------
@@ -829,23 +1153,40 @@ SYSTEM_RANDOM = random.SystemRandom()
 
 
 class Settings(NamedTuple):
-    """The command line, worked out once. A `Mode` is handed it, and can't change it."""
+    """The command line, worked out once. A `Mode` is handed it, and can't change it.
+
+    kit        The game's `Kit`.
+    options    The values of the game's options, by name.
+    flags      The values of the mode's other options, by name. "cpu" is a tuple of bots' names.
+    operands   The words that followed the mode's name.
+    names      The players' names, by seat. The people come first, and `people` counts them.
+    computers  A bot for each seat after the people's.
+
+    The last two are empty in a mode that does not take --cpu.
+    """
 
     kit: Kit
-    options: Mapping[str, Any]  # the game's, by name
-    flags: Mapping[str, Any]  # the mode's, by name
-    operands: tuple[str, ...] = ()  # the words after the mode
-    names: tuple[str, ...] = ()  # by seat; people come first
-    computers: tuple[Bot, ...] = ()  # for the seats after the people's
+    options: Mapping[str, Any]
+    flags: Mapping[str, Any]
+    operands: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    computers: tuple[Bot, ...] = ()
 
     @property
     def people(self) -> int:
         return len(self.names) - len(self.computers)
 
 
+def changed(values: Mapping[str, Any], **changes: object) -> Mapping[str, Any]:
+    """Return a read-only copy of some options or flags, with these changes."""
+    return MappingProxyType({**values, **changes})
+
+
 def stream(seed: object, purpose: object) -> random.Random:
     """Give each purpose its own random numbers, so that one bot's choices never change a deal."""
-    return SYSTEM_RANDOM if seed is None else random.Random(f"{seed}/{purpose}")
+    if seed is None:
+        return SYSTEM_RANDOM
+    return random.Random(f"{seed}/{purpose}")
 
 
 def cpu_name(seat: int) -> str:
@@ -857,37 +1198,16 @@ def table_delay(delay: float, players: int) -> float:
     return delay * min(6 / players, 1)
 
 
-def expect(value: Any, kind: Any, cure: str) -> Any:
-    """Catch a slip in a new game where it is made, and not further on in this file."""
-    if not isinstance(value, kind):
-        raise Fault(f"{cure}, not {quote(str(value))}.")
-    return value
-
-
-def call_kit(kit: Kit, field: str, takes: str, /, *arguments: object, **options: object) -> Any:
-    """Call a function of the Kit, and say what it must take if it can't be called so."""
-    try:
-        return getattr(kit, field)(*arguments, **options)
-    except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:  # it is from the game's own code
-            raise
-        raise Fault(f"The Kit's {field} must take {takes}: {error}.") from None
-
-
-def try_out(kit: Kit, options: Mapping[str, Any]) -> None:
-    """Deal once, so that a game that can't be played says so before anyone sits down."""
-    try:
-        game = call_kit(kit, "game", "rng and each option by name", random.Random(0), **options)
-    except ValueError as error:
-        raise BadUsage(error) from None
-    expect(getattr(game, "turn", "nothing"), (int, type(None)), "The game needs a `turn`: a seat")
-
-
 class Match:
     """One game and who plays it, at a keyboard, on a server or in a simulation.
 
-    A `Kit.screen` is handed one. It may read `game`, `names`, `people` and `settings`, and it
-    calls `play`, with `computer_move` for the computers.
+    A `Kit.screen` is handed one. It calls `play`, with `computer_move` for the computers, and it
+    may read these:
+
+    game      The game, freshly dealt.
+    names     The players' names, by seat.
+    people    How many of the first seats are people's.
+    settings  The command line, as `Settings`.
     """
 
     def __init__(self, settings: Settings, seed: object) -> None:
@@ -897,56 +1217,73 @@ class Match:
         self.names = list(settings.names)
         self.people = settings.people
         self.game = self.kit.game(stream(seed, "deal"), **settings.options)
-        bots = enumerate(settings.computers, self.people)
-        self.players = {seat: bot(stream(seed, seat)) for seat, bot in bots}  # the computers'
+        self.computers: dict[int, Player] = {}  # by seat
+        for seat, bot in enumerate(settings.computers, self.people):
+            self.computers[seat] = bot(stream(seed, seat))
         self.delay = 0.0  # before the latest computer move
 
-    def computer_move(self, view: Any) -> str:
-        return self.players[self.game.turn or 0](view)
-
     def play(self, person: Player, computer: Player, watch: Watcher, tell: Watcher) -> None:
-        """Play to the end. A person whose move is refused is told why, and moves again."""
-        while self.game.turn is not None:
+        """Play to the end.
+
+        `person(view)` gets a move from a person, and `computer(view)` from a computer.
+        `watch(event)` shows what came of a move. `tell(text)` shows a person why the game refused
+        their move, and they are then asked again.
+        """
+        while (seat := self.game.turn) is not None:
+            player = computer if seat in self.computers else person
             try:
-                play(self.game, [person] * self.people + [computer] * len(self.players), watch)
+                move = player(self.game.view(seat))
+                watch(self.game.apply(move))
             except IllegalMove as refusal:
-                if self.game.turn in self.players:
-                    name = self.names[self.game.turn]
+                if seat in self.computers:
+                    name = self.names[seat]
                     raise Fault(f"{name} must choose one of view.moves: {refusal}") from None
                 tell(str(refusal))
-            except (IndexError, TypeError):
-                if self.game.turn in (None, *range(len(self.names))):
-                    raise
-                seats = f"a seat from 0 to {len(self.names) - 1}, or None at the end"
-                raise Fault(f"The game's turn must be {seats}, not {self.game.turn!r}.") from None
-        expect(self.game.winners, Collection, "The game's winners must be a tuple of seats")
+
+    def computer_move(self, view: Any) -> str:
+        """Return the move of the computer whose turn it is."""
+        seat = self.game.turn
+        assert seat is not None
+        return self.computers[seat](view)
+
+    def hand_to_computer(self, seat: int, bot: Bot) -> None:
+        self.names[seat] = cpu_name(seat)
+        self.computers[seat] = bot(stream(self.seed, seat))
 
     def pace(self, delay: float) -> float:
         """Return the pause before a computer moves: this delay, unless every person is out."""
-        people = [seat for seat in range(self.people) if seat not in self.players]
-        all_out = people and all(self.kit.is_out(self.game.view(seat)) for seat in people)
-        self.delay = self.delay * HURRY if all_out else delay
+        people = [seat for seat in range(self.people) if seat not in self.computers]
+        if people and all(self.kit.is_out(self.game.view(seat)) for seat in people):
+            self.delay *= HURRY
+        else:
+            self.delay = delay
         return self.delay
 
     def question(self, view: Any) -> Question:
-        question: Question = call_kit(self.kit, "ask", "(view, names)", view, self.names)
-        expect(question, Question, "The Kit's ask must return a cards.Question")
-        return question._replace(words=[*question.words, *map(str, getattr(view, "moves", ()))])
+        """Return the game's question. Its moves are answers even if they are spelt as commands."""
+        question = self.kit.ask(view, self.names)
+        moves = map(str, getattr(view, "moves", ()))
+        return question._replace(words=[*question.words, *moves])
 
     def show_event(self, event: Any) -> str:
-        text: str = call_kit(self.kit, "show_event", "(event, names)", event, self.names)
-        return text
+        return self.kit.show_event(event, self.names)
 
     def show_view(self, seat: int, heading: str = "Where things stand") -> str:
-        view = call_kit(self.kit, "show_view", "(view, names)", self.game.view(seat), self.names)
-        expect(view, str, "The Kit's show_view must return its text")
-        result = show_winners(self.game.winners, self.names) if self.game.turn is None else ""
-        return f"\n== {heading} ==\n{view}{result}"
+        text = f"\n== {heading} ==\n" + self.kit.show_view(self.game.view(seat), self.names)
+        if self.game.turn is None:
+            text += self.show_winners()
+        return text
 
-    def show_hint(self) -> str:
-        kit, view = self.kit, self.game.view(self.game.turn or 0)
+    def show_winners(self) -> str:
+        return show_winners(self.game.winners, self.names)
+
+    def show_hint(self, view: Any) -> str:
         rng = stream(self.seed, repr(view))  # so asking changes nothing, and gives the same again
-        advice = kit.hint(rng, view, self.names) if kit.hint else kit.bots["expert"](rng)(view)
+        if self.kit.hint:
+            advice = self.kit.hint(rng, view, self.names)
+        else:
+            expert = self.kit.bots["expert"](rng)
+            advice = expert(view)
         return f"The expert's move: {advice}"
 
     def tally(self, wins: Counter[str]) -> str:
@@ -956,419 +1293,899 @@ class Match:
         return f"Wins so far: {', '.join(scores) or 'none'}"
 
 
+# ---- Slips: a new game is tried out before anyone sits down --------------------------------------
+
+
+def try_call(
+    function: Callable[..., Any], cure: str, /, *arguments: object, **named: object
+) -> Any:
+    """Call a function of a Kit. If it does not take these arguments, raise Fault with the cure."""
+    try:
+        return function(*arguments, **named)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:  # it is from inside the function
+            raise
+        raise Fault(f"{cure}: {error}.") from None
+
+
+def try_bot(kit: Kit, name: str) -> None:
+    """Check that a built-in bot makes a player. A file is checked as it loads."""
+    bot = built_in_bot(kit, name)
+    cure = f"A bot takes rng and returns a player, and {name} does not"
+    try:
+        if bot and not callable(bot(random.Random(0))):
+            raise Fault(f"{cure}.")
+    except (AttributeError, TypeError) as error:
+        raise Fault(f"{cure} ({error}).") from None
+
+
+def try_deal(settings: Settings) -> Game:
+    """Deal a game with these options, and check that it has a turn."""
+    cure = "The Kit's game must take rng and each option by name"
+    try:
+        game: Game = try_call(settings.kit.game, cure, random.Random(0), **settings.options)
+    except ValueError as error:
+        raise BadUsage(error) from None
+    if not isinstance(getattr(game, "turn", "missing"), (int, type(None))):
+        raise Fault("The game needs a `turn`: the seat to move, or None at the end.")
+    return game
+
+
+def try_text(settings: Settings) -> None:
+    """Check that the first turn of a game can be shown, asked for and told of."""
+    kit = settings.kit
+    names = list(settings.names)
+    game = try_deal(settings)
+    if game.turn is None:
+        return
+    view = game.view(game.turn)
+    moves = list(getattr(view, "moves", ()))
+    are_strings = bool(moves) and all(isinstance(move, str) for move in moves)
+    if kit.ask is ask_choice and not are_strings:
+        raise Fault("The view of the seat to move needs `moves`: one or more strings.")
+    text = try_call(kit.show_view, "The Kit's show_view must take (view, names)", view, names)
+    if not isinstance(text, str):
+        raise Fault("The Kit's show_view must return its text.")
+    question = try_call(kit.ask, "The Kit's ask must take (view, names)", view, names)
+    if not isinstance(question, Question):
+        raise Fault("The Kit's ask must return a cards.Question.")
+    if not are_strings:
+        return  # the game reads moves in its own way, so there is none that we could try
+    try:
+        event = game.apply(moves[0])
+    except IllegalMove:
+        return
+    text = try_call(kit.show_event, "The Kit's show_event must take (event, names)", event, names)
+    if not isinstance(text, str):
+        raise Fault("The Kit's show_event must return its text.")
+
+
 # ---- Local play: people and computers at one keyboard --------------------------------------------
 
 
-def tell_story(match: Match, terminal: Terminal, first: bool) -> None:
-    """Play a match as text that scrolls, and pass the keyboard if there are several people."""
-    kit, game, names = match.kit, match.game, match.names
-    hot_seat = match.people > 1 and terminal.interactive
-    hints = {"hint": match.show_hint} if kit.hint or "expert" in kit.bots else {}
-    story: list[str] = []  # a text for each move
-    seen: dict[int, int] = {}  # by seat, how much of it came before that person's latest move
+class Story:
+    """Plays a match as text that scrolls, and passes the keyboard if there are several people."""
 
-    def person(view: Any) -> str:
-        seat = game.turn or 0
-        unseen = story[seen.get(seat, 0) :]
-        if hot_seat and (seat not in seen or len(unseen) > 1):  # unless they have just moved
-            text = f"Pass the keyboard to {names[seat]}, then press Enter."
-            terminal.ask(Question(text, str, "pause"), status=lambda: f"{names[seat]} is next.")
-            terminal.clear()
-            for text in unseen:
-                terminal.say(text)
-        heading = "Your turn" if names[seat] == YOU else f"Your turn, {names[seat]}"
-        terminal.say(match.show_view(seat, heading))
-        status = partial(match.show_view, seat)
-        move = terminal.ask(match.question(view), None, status=status, **hints)
-        if hot_seat:
-            terminal.clear()
-        seen[seat] = len(story)
+    def __init__(self, match: Match, terminal: Terminal) -> None:
+        self.match = match
+        self.terminal = terminal
+        self.shares_keyboard = match.people > 1 and terminal.interactive
+        self.has_hints = bool(match.kit.hint) or "expert" in match.kit.bots
+        self.told: list[str] = []  # a text for each move
+        self.seen: dict[int, int] = {}  # by seat, how many came before that person's latest move
+
+    def play(self, is_first: bool) -> None:
+        if not (self.shares_keyboard and self.terminal.redraws):
+            self.tell(is_first)
+            return
+        with self.terminal.full_screen():  # so that no hand is left in the scrollback
+            self.tell(is_first)
+        last_move = max(self.seen.values(), default=0)
+        self.terminal.say("\n".join(self.told[last_move:]))
+
+    def tell(self, is_first: bool) -> None:
+        if is_first:
+            commands = ["hint"] if self.has_hints else []
+            self.terminal.introduce(f"== {self.match.kit.title} ==", *commands)
+        self.show_deal()
+        self.match.play(
+            person=self.ask_person,
+            computer=self.ask_computer,
+            watch=self.show_event,
+            tell=self.terminal.say,
+        )
+
+    def ask_person(self, view: Any) -> str:
+        match = self.match
+        seat = match.game.turn
+        assert seat is not None
+        if self.shares_keyboard and not self.keeps_keyboard(seat):
+            self.hand_over(seat)
+        name = match.names[seat]
+        heading = "Your turn" if name == YOU else f"Your turn, {name}"
+        self.terminal.say(match.show_view(seat, heading))
+        commands = {"status": partial(match.show_view, seat)}
+        if self.has_hints:
+            commands["hint"] = partial(match.show_hint, view)
+        move = self.terminal.ask(match.question(view), None, **commands)
+        if self.shares_keyboard:
+            self.terminal.clear()
+        self.seen[seat] = len(self.told)
         return move
 
-    def computer(view: Any) -> str:
-        terminal.pause(match.pace(match.settings.flags["delay"]))
-        return match.computer_move(view)
+    def keeps_keyboard(self, seat: int) -> bool:
+        """Whether this person has just moved, and nothing came of it that is for everyone."""
+        if seat not in self.seen:
+            return False
+        news = "\n".join(self.told[self.seen[seat] :])
+        views = map(self.match.game.view, range(self.match.people))
+        is_new_deal = any(map(self.match.kit.show_deal, views))
+        return "\n" not in news and not is_new_deal
 
-    def show_deal() -> None:
-        if match.people == 1 and (text := kit.show_deal(game.view(0))):
-            terminal.say(text)
+    def hand_over(self, seat: int) -> None:
+        """Wait until this person has the keyboard, and tell them what they have missed."""
+        name = self.match.names[seat]
+        question = Question(f"Pass the keyboard to {name}, then press Enter.", str, "pause")
+        self.terminal.ask(question, status=lambda: f"{name} is next.")
+        self.terminal.clear()
+        for text in self.told[self.seen.get(seat, 0) :]:
+            self.terminal.say(text)
 
-    def watch(event: Any) -> None:
-        story.append(match.show_event(event))
-        terminal.say(expect(story[-1], str, "The Kit's show_event must return its text"))
-        show_deal()
+    def ask_computer(self, view: Any) -> str:
+        delay = self.match.settings.flags["delay"]
+        self.terminal.pause(self.match.pace(delay))
+        return self.match.computer_move(view)
 
-    hidden = hot_seat and terminal.redraws  # so that no hand is left in the scrollback
-    with terminal.full_screen() if hidden else contextlib.nullcontext():
-        if first:
-            terminal.introduce(f"== {kit.title} ==", *hints)
-        show_deal()
-        match.play(person, computer, watch, terminal.say)
-    if hidden:
-        terminal.say("\n".join(story[max(seen.values(), default=0) :]))
+    def show_event(self, event: Any) -> None:
+        text = self.match.show_event(event)
+        self.told.append(text)
+        self.terminal.say(text)
+        self.show_deal()
+
+    def show_deal(self) -> None:
+        """Show new cards at once to someone who plays alone, as nobody else can see them."""
+        if self.match.people == 1 and (text := self.match.kit.show_deal(self.match.game.view(0))):
+            self.terminal.say(text)
+
+
+def stronger_computer(match: Match) -> str:
+    """If only people won, return the flag for a computer that is stronger than all they beat."""
+    winners = match.game.winners
+    if not winners or not match.computers or any(seat in match.computers for seat in winners):
+        return ""
+    beaten = set(map(tidy, match.settings.flags["cpu"]))
+    if not beaten <= set(match.kit.stronger):
+        return ""
+    flags = [flag for name, flag in match.kit.stronger.items() if name in beaten]
+    return flags[-1]
+
+
+def wants_another(match: Match, terminal: Terminal, wins: Counter[str]) -> bool:
+    """Add a finished match to the wins, and ask whether to play again."""
+    if not terminal.interactive:
+        return False
+    if flag := stronger_computer(match):
+        terminal.say(f"For a stronger computer, try {flag}")
+    tally = match.tally(wins)
+    terminal.say(tally)
+    return terminal.ask(AGAIN, status=lambda: tally) == "yes"
+
+
+@contextlib.contextmanager
+def replay_shown(flags: str, terminal: Terminal) -> Iterator[None]:
+    """Give the flags that replay a match, however it ends."""
+    try:
+        yield
+    except Fault as error:
+        raise Fault(f"{error}\nThis happens again with {flags}") from None
+    except KeyboardInterrupt:
+        terminal.write("\n")
+        raise
+    finally:
+        terminal.write(f"Replay this game with {flags}\n")
 
 
 def play_locally(settings: Settings, terminal: Terminal) -> None:
     """Play one match after another, for as long as the people like."""
     wins: Counter[str] = Counter()
-    seed, people = settings.flags["seed"], deque(settings.names[: settings.people])
+    seed = settings.flags["seed"]
+    people = deque(settings.names[: settings.people])
+    computers = settings.names[settings.people :]
     for number in itertools.count():
-        names = (*people, *settings.names[len(people) :])
+        names = (*people, *computers)
         replay = f"--seed {seed}"
         if names != settings.names:
             replay += " --names " + shell_words(",".join(people))
         match = Match(settings._replace(names=names), seed)
-        try:
+        with replay_shown(replay, terminal):
             if settings.kit.screen:
                 settings.kit.screen(match, terminal)
             else:
-                tell_story(match, terminal, first=number == 0)
-            terminal.say(show_winners(match.game.winners, names))
-            if not terminal.interactive:
+                Story(match, terminal).play(is_first=number == 0)
+            terminal.say(match.show_winners())
+            if not wants_another(match, terminal, wins):
                 return
-            beaten = set(map(tidy, settings.flags["cpu"] if settings.computers else ()))
-            tips = [flag for name, flag in settings.kit.stronger.items() if name in beaten]
-            won = match.game.winners and set(match.game.winners).isdisjoint(match.players)
-            if won and tips and len(tips) == len(beaten):
-                terminal.say(f"For a stronger computer, try {tips[-1]}")
-            terminal.say(tally := match.tally(wins))
-            if terminal.ask(AGAIN, status=partial(str, tally)) == "no":
-                return
-        except Fault as error:
-            raise Fault(f"{error}\nThis happens again with {replay}") from None
-        except KeyboardInterrupt:
-            terminal.write("\n")
-            raise
-        finally:
-            terminal.write(f"Replay this game with {replay}\n")
         seed = stream(seed, "next").randrange(SEEDS)
         people.rotate(-1)  # so that each opens in turn
 
 
 # ---- Simulation: computers against each other ----------------------------------------------------
 
-Totals = defaultdict[tuple[str, str], float]  # by a bot's name, and "wins", "gain" or "rounds"
+FEW_PLAYERS = 4  # up to this many, a short series has time for every order round the table
 
 
-def show_share(wins: float, games: float) -> list[str]:
-    """Give a win rate, its bar, and Wilson's 95% interval, which stays honest near 0% and 100%."""
+class Totals:
+    """What the bots have won in a series of games, each by its name."""
+
+    def __init__(self) -> None:
+        self.games = 0
+        self.moves = 0
+        self.wins: dict[str, float] = defaultdict(float)  # a shared win is split
+        self.gains: dict[str, float] = defaultdict(float)
+        self.rounds: dict[str, int] = defaultdict(int)
+
+    def add(self, match: Match, moves: int) -> None:
+        game = match.game
+        for seat in game.winners:
+            self.wins[match.names[seat]] += 1 / len(game.winners)
+        if match.kit.gain:
+            _, measure = match.kit.gain
+            for seat, name in enumerate(match.names):
+                gain, rounds = measure(game.view(seat))
+                self.gains[name] += gain
+                self.rounds[name] += rounds
+        self.moves += moves
+        self.games += 1
+
+
+def interval(wins: float, games: int) -> tuple[float, float]:
+    """Return Wilson's 95% interval for a share of wins. It stays honest near 0% and 100%."""
     z = 1.96
+    losses = max(games - wins, 0)
     centre = wins + z * z / 2
-    spread = z * (max(wins * (games - wins), 0) / games + z * z / 4) ** 0.5
-    low, high = max(centre - spread, 0) / (games + z * z), (centre + spread) / (games + z * z)
+    spread = z * math.sqrt(wins * losses / games + z * z / 4)
+    scale = games + z * z
+    return max(centre - spread, 0) / scale, (centre + spread) / scale
+
+
+SHARE_HEADINGS = ("  wins", "95% interval", "")
+
+
+def show_share(wins: float, games: int) -> list[str]:
+    """Give a share of wins, its interval and its bar."""
+    low, high = interval(wins, games)
     return [f"{wins / games:6.1%}", f"{low:.1%} to {high:.1%}", bar(wins / games)]
 
 
-def replay_command(settings: Settings, bots: Sequence[str], number: int) -> str:
-    words: list[object] = ["--cpu", ",".join(bots)]
+def replay_command(settings: Settings, bots: Sequence[str], seed: int, number: int) -> str:
+    """Return the command that shows one game of these bots."""
+    cpu = ",".join(bots)
+    words: list[object] = [f"--cpu={cpu}"] if cpu.startswith("-") else ["--cpu", cpu]
     for option in settings.kit.options:
         value = settings.options[option.name]
-        if value != (len(bots) if option.name == "players" and len(bots) > 1 else option.default):
-            words += [option.flag] if value is True else [option.flag, value]
-    words += ["--seed", settings.flags["seed"], "--show", number]
+        implied = option.default
+        if option.name == "players" and len(bots) > 1:
+            implied = len(bots)
+        if value != implied:
+            words.append(option.flag)
+            if value is not True:
+                words.append(value)
+    words += ["--seed", seed, "--show", number]
     return f"{command()} simulate {shell_words(*words)}"
 
 
-def matches(settings: Settings, numbers: range) -> Iterator[Match]:
-    """Deal these games of a series. With each, the bots move one seat on."""
-    names, bots = settings.names, settings.computers
-    for number in numbers:
-        cut = -number % len(names)
-        seated = settings._replace(
-            names=names[cut:] + names[:cut], computers=bots[cut:] + bots[:cut]
-        )
-        yield Match(seated, f"{settings.flags['seed']}/{number}")
+def seating(players: int, seed: object, number: int) -> Sequence[int]:
+    """Return which bot has each seat in this game of a series.
+
+    The bots keep one order until each has opened. Then they take another, since it can matter
+    whom one follows.
+    """
+    lap, shift = divmod(number, players)
+    others = range(1, players)
+    if players <= FEW_PLAYERS:
+        orders = list(itertools.permutations(others))
+        order = deque([0, *orders[lap % len(orders)]])
+    else:
+        order = deque([0, *stream(seed, f"order {lap}").sample(others, len(others))])
+    order.rotate(shift)
+    return order
 
 
-def play_out(match: Match, totals: Totals, watch: Watcher = ignore) -> int:
-    """Play a match of computers, add it to their totals, and count its moves."""
-    kit, game, moves = match.kit, match.game, 0
+def deal_game(settings: Settings, number: int) -> Match:
+    """Deal one game of a series. The first is number 0."""
+    seed = settings.flags["seed"]
+    order = seating(len(settings.names), seed, number)
+    names = tuple(settings.names[bot] for bot in order)
+    computers = tuple(settings.computers[bot] for bot in order)
+    return Match(settings._replace(names=names, computers=computers), f"{seed}/{number}")
+
+
+def play_out(match: Match, watch: Watcher = ignore) -> int:
+    """Play a match of computers, and count its moves."""
+    moves = 0
 
     def count(event: object) -> None:
         nonlocal moves
         moves += 1
         watch(event)
-        if moves >= kit.max_moves and game.turn is not None:
+        if moves >= match.kit.max_moves and match.game.turn is not None:
             raise Fault(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
 
-    match.play(match.computer_move, match.computer_move, count, ignore)
-    for seat, name in enumerate(match.names):
-        gain, rounds = kit.gain[1](game.view(seat)) if kit.gain else (0, 0)
-        totals[name, "wins"] += 1 / len(game.winners) if seat in game.winners else 0
-        totals[name, "gain"] += gain
-        totals[name, "rounds"] += rounds
+    match.play(person=match.computer_move, computer=match.computer_move, watch=count, tell=ignore)
     return moves
+
+
+def show_traceback(error: BaseException) -> str:
+    """Give the last steps that led to an error, less those in this file."""
+    steps = traceback.extract_tb(error.__traceback__, limit=-20)
+    theirs = [step for step in steps if step.filename != __file__]
+    if not theirs:
+        return ""
+    return "Traceback:\n" + "".join(traceback.format_list(theirs))
 
 
 def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
     """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
-    import traceback
-
-    games, totals, match = matches(settings, range(number)), Totals(float), None
+    match = None
     try:
         with open(os.devnull, "w", errors="ignore") as hush, contextlib.redirect_stdout(hush):
-            for earlier in itertools.islice(games, number - 1):
-                play_out(earlier, totals)
-        names = (match := next(games)).names
-        terminal.say(f"== Game {number} ==\n{' | '.join(names)}")
-        play_out(match, totals, lambda event: terminal.say(match.show_event(event)))
-        terminal.say(show_winners(match.game.winners, names))
+            for earlier in range(number - 1):
+                play_out(deal_game(settings, earlier))
+        match = deal_game(settings, number - 1)
+        terminal.say(f"== Game {number} ==\n{' | '.join(match.names)}")
+        play_out(match, lambda event: terminal.say(match.show_event(event)))
+        terminal.say(match.show_winners())
     except (Fault, KeyboardInterrupt) as error:  # Ctrl-C shows where a bot is stuck
         if match and (seat := match.game.turn) is not None:
-            terminal.write(f"\n{names[seat]} was given {match.game.view(seat)!r}\n")
-        steps = traceback.extract_tb((error.__cause__ or error).__traceback__, limit=-20)
-        steps[:] = [step for step in steps if step.filename != __file__]
-        terminal.write("".join(["Traceback:\n", *steps.format()] if steps else []))
+            terminal.write(f"\n{match.names[seat]} was given {match.game.view(seat)!r}\n")
+        terminal.write(show_traceback(error.__cause__ or error))
         raise
 
 
+def show_totals(settings: Settings, totals: Totals) -> str:
+    gain_label = settings.kit.gain[0] if settings.kit.gain else ""
+    rows = [["bot", *SHARE_HEADINGS, gain_label]]
+    for name, bot in zip(settings.names, itertools.cycle(settings.flags["cpu"])):
+        gain = ""
+        if totals.rounds[name]:
+            gain = f"{totals.gains[name] / totals.rounds[name]:+.3f}"
+        rows.append([printable(bot), *show_share(totals.wins[name], totals.games), gain])
+    return "\n".join(align(rows))
+
+
 def simulate(settings: Settings, terminal: Terminal) -> None:
-    kit, flags = settings.kit, settings.flags
+    flags = settings.flags
     if flags["show"]:
         show_game(settings, terminal, flags["show"])
         return
-    totals, games, moves, started = Totals(float), 0, 0, time.perf_counter()
+    totals = Totals()
+    started = time.perf_counter()
     try:
-        for match in matches(settings, range(flags["games"])):
-            moves += play_out(match, totals)
-            games += 1
-            terminal.show_progress(games, flags["games"])
+        for number in range(flags["games"]):
+            match = deal_game(settings, number)
+            moves = play_out(match)
+            totals.add(match, moves)
+            terminal.show_progress(totals.games, flags["games"])
     except Fault as error:
-        where = f"This happens in game {games + 1} of --seed {flags['seed']}. To see it:"
-        way = replay_command(settings, flags["cpu"], games + 1)
+        failed = totals.games + 1
+        where = f"This happens in game {failed} of --seed {flags['seed']}. To see it:"
+        way = replay_command(settings, flags["cpu"], flags["seed"], failed)
         raise Fault(f"{error}\n{where}\n{way}") from None
     finally:  # Ctrl-C too: what was played so far is worth seeing
         seconds = time.perf_counter() - started
         terminal.clear_row()
-        terminal.say(f"{kit.title}: {counted(games, 'game')} with --seed {flags['seed']}")
-        if games:
-            rows = [["bot", "  wins", "95% interval", "", kit.gain[0] if kit.gain else ""]]
-            for name, bot in zip(settings.names, itertools.cycle(flags["cpu"])):
-                rounds = totals[name, "rounds"]
-                gain = f"{totals[name, 'gain'] / rounds:+.3f}" if rounds else ""
-                rows.append([printable(bot), *show_share(totals[name, "wins"], games), gain])
-            terminal.say("\n".join(align(rows)))
-            terminal.say(f"{games / seconds:,.0f} games and {moves / seconds:,.0f} moves a second")
+        played = counted(totals.games, "game")
+        terminal.say(f"{settings.kit.title}: {played} with --seed {flags['seed']}")
+        if totals.games:
+            terminal.say(show_totals(settings, totals))
+            speed = f"{totals.games / seconds:,.0f} games and {totals.moves / seconds:,.0f} moves"
+            terminal.say(f"{speed} a second")
 
 
-# ---- Tournament: every pair of bots, each pair in a process of its own ---------------------------
+# ---- Workers: a process that plays one pair of a tournament --------------------------------------
 
 WORKER = "tournament worker"
-LOADS = 2  # a pairing's first calls
-LOAD_SECONDS = 5  # the least time that a bot gets to load
-CALLS, SIDE, GAMES, WINS = range(4)  # places in a pairing's shared memory; WINS has one a side
-handed_over: list[Kit] = []  # by `main`, when a spawned worker runs the game's script
+OUR_CODE, LOADING, CHOOSING = range(3)  # what a worker is doing
+handed_over: list[Kit] = []  # the Kit, which a worker can't be sent: lambdas can't be pickled
+
+
+class Job(NamedTuple):
+    """What a worker is to play."""
+
+    kit_address: str
+    options: dict[str, Any]
+    bots: tuple[str, str]  # their names; a bot's place here is its side
+    seed: int
+    games: range
+
+
+class Scoreboard:
+    """How a job stands. It is shared memory, so it outlasts a bot that hangs or crashes."""
+
+    def __init__(self, processes: Any) -> None:
+        self.doing = processes.RawValue("i", OUR_CODE)
+        self.side = processes.RawValue("i")  # whose code was called last
+        self.calls = processes.RawValue("q")  # of the bots' code, so far
+        self.games = processes.RawValue("q")  # that are over
+        self.wins = processes.RawArray("d", 2)  # by side
+        self.error = processes.RawArray("c", 1000)
+        self.failed_at = processes.RawValue("i", OUR_CODE)  # what it was doing at that error
+
+    def call(self, doing: int, side: int, function: Callable[..., Any], *arguments: object) -> Any:
+        """Run a bot's code, on its clock."""
+        self.side.value = side
+        self.calls.value += 1
+        self.doing.value = doing
+        try:
+            return function(*arguments)
+        except BaseException:
+            self.failed_at.value = doing
+            raise
+        finally:
+            self.doing.value = OUR_CODE
+
+    def clocked(self, side: int, bot: Bot) -> Bot:
+        """Return a bot that plays as this one does, on its clock."""
+
+        def new_player(rng: random.Random) -> Player:
+            player = self.call(CHOOSING, side, bot, rng)
+            return partial(self.call, CHOOSING, side, player)
+
+        return new_player
+
+    def fail(self, cause: str) -> None:
+        self.error.value = cause.encode(errors="replace")[: len(self.error) - 1]
 
 
 def kit_address(kit: Kit) -> str:
-    """Say where a spawned process can find this Kit, as its lambdas can't be pickled."""
-    scopes = {name: getattr(module, "__dict__", {}) for name, module in sys.modules.copy().items()}
-    found = (f"{name}:{key}" for name in scopes for key in scopes[name] if scopes[name][key] is kit)
-    return next(found, "")
+    """Return "module:name" for a global that holds this Kit, or "" if there is none."""
+    for module_name, module in list(sys.modules.items()):
+        for name, value in getattr(module, "__dict__", {}).items():
+            if value is kit:
+                return f"{module_name}:{name}"
+    return ""
 
 
-def find_kit(address: str) -> Any:
-    import pkgutil
-    import runpy
+def find_kit(address: str) -> Kit:
+    """Return the game's Kit. A forked worker has it already, but a spawned one must look."""
+    if not handed_over:
+        import pkgutil
+        import runpy
 
-    with contextlib.suppress(ValueError, AttributeError):
-        return pkgutil.resolve_name(address)
-    with contextlib.suppress(SystemExit):  # no module holds it, but the script will hand it over
-        runpy.run_path(sys.argv[0], run_name="__main__")
-    return handed_over[0]
-
-
-def work(settings: Settings, games: range, state: Any, cause: Any) -> None:
-    """Play a pairing. Whose code runs, and the score, are always in shared memory."""
-
-    def timed(side: int, function: Callable[..., Any], *arguments: object) -> Any:
-        state[SIDE] = side
-        state[CALLS] += 1
         try:
-            return function(*arguments)
-        except (Fault, BadUsage) as error:
-            raise Fault(error) from None
-        except Exception as error:  # a built-in bot's
-            raise Fault(describe_error(error, settings.operands[side])) from None
+            handed_over.append(pkgutil.resolve_name(address))
+        except (ValueError, AttributeError):  # no module holds it, but the script hands it to main
+            with contextlib.suppress(SystemExit):
+                runpy.run_path(sys.argv[0], run_name="__main__")
+    return handed_over[-1]
 
-    def moved(event: object) -> None:
-        state[SIDE] = -1  # if the game now stalls, that is no one bot's doing
 
-    def load(side: int, name: str) -> Bot:
-        bot = timed(side, find_bot, kit, name)
-        return lambda rng: partial(timed, side, timed(side, bot, rng))
+def end_worker() -> NoReturn:
+    """End this worker at once, with the threads and, on POSIX, the processes of its bots."""
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(0)
 
+
+def end_with_parent() -> None:
+    """Make sure that this worker ends when the tournament does, even if that is killed."""
+    import multiprocessing
+    import threading
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        end_worker()
+
+    if sys.platform == "win32":
+        threading.Thread(target=watch, daemon=True).start()
+    else:
+        os.setsid()  # whatever a bot starts is now in our group of processes
+        if os.fork() == 0:  # not a thread, which a bot that is stuck in C code would hold up
+            watch()
+
+
+def play_job(job: Job, board: Scoreboard) -> None:
+    kit = find_kit(job.kit_address)
+    paths = [locate_bot(kit, name) for name in job.bots]
+    computers = []
+    for side, name in enumerate(job.bots):
+        bot = board.call(LOADING, side, load_bot, kit, name, paths[side])
+        computers.append(board.clocked(side, bot))
+    names = (job.bots[0], unique_name(job.bots[1], job.bots[:1]))
+    settings = Settings(kit, job.options, {"seed": job.seed}, (), names, tuple(computers))
+    totals = Totals()
+    for number in job.games:
+        match = deal_game(settings, number)
+        moves = play_out(match)
+        totals.add(match, moves)
+        board.wins[:] = [totals.wins[name] for name in names]
+        board.games.value = totals.games
+
+
+def work(job: Job, board: Scoreboard) -> None:
+    """Be a worker: play a job in silence, and put any failure on the scoreboard."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the tournament to answer
     sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
-    for number in range(3):
-        os.dup2(sys.stdout.fileno(), number)
-    kit = find_kit(settings.kit) if isinstance(settings.kit, str) else settings.kit
+    for descriptor in (0, 1, 2):
+        os.dup2(sys.stdout.fileno(), descriptor)
+    end_with_parent()
     try:
-        computers = tuple(load(side, name) for side, name in enumerate(settings.operands))
-        totals = Totals(float)
-        for match in matches(settings._replace(kit=kit, computers=computers), games):
-            play_out(match, totals, moved)
-            state[GAMES:] = state[GAMES] + 1, *(totals[name, "wins"] for name in settings.names)
-        note = ""
-    except Fault as error:
-        note = str(error)
+        play_job(job, board)
+    except (Fault, BadUsage) as error:
+        board.fail(str(error))
     except Exception as error:
-        state[SIDE], note = -1, describe_error(error, "the game itself failed")
-    cause.value = note.encode(errors="replace")[: len(cause) - 1]
-    os._exit(0)  # a bot's threads are not waited for
+        if board.failed_at.value == OUR_CODE:
+            board.fail(describe_error(error, "the game itself failed"))
+        else:  # a built-in bot
+            board.fail(describe_error(error, job.bots[board.side.value]))
+    finally:
+        end_worker()
+
+
+# ---- Tournament: every pair of bots plays, and the results are ranked ----------------------------
+
+TICK = 0.01  # seconds between looks at the workers
+LOAD_SECONDS = 5  # the least time that a bot gets to load
+OUR_SECONDS = 60  # the least time that the game's own code gets, so that even it can't hang
+MIN_PART = 1000  # games; fewer are not worth a process of their own
+MAX_LABEL = 26  # columns
+
+
+class Entry(NamedTuple):
+    """A bot in a tournament."""
+
+    name: str  # as it was typed
+    key: str  # tells it from every other entry, and does not depend on which those are
+    label: str  # tells it from the others as briefly as can be
+
+
+class Failure(NamedTuple):
+    entries: tuple[Entry, ...]  # the one to blame, or both if the game stalled or failed
+    cause: str
+    replay: str = ""  # the command that shows it
 
 
 class Pairing:
-    """Some games of two entries, each given as its label and its name."""
+    """Some games of two entries, and the worker that plays them."""
 
-    def __init__(self, settings: Settings, games: range, *entries: tuple[str, str]) -> None:
-        labels, names = zip(*entries)
-        self.settings = settings._replace(names=labels, operands=names)
-        self.games = games
-        self.state: Any = [0] * (WINS + 2)
-        self.forfeits: dict[str, str] = {}  # by label: why that entry loses the rest of it
+    def __init__(self, settings: Settings, entries: Sequence[Entry], job: Job) -> None:
+        self.settings = settings
+        self.entries = tuple(entries)  # by side
+        self.job = job
+        self.games = 0
+        self.wins = [0.0, 0.0]
+        self.failure: Failure | None = None
+        self.seen = (0, OUR_CODE)  # the scoreboard's calls and doing, at the last look
+        self.stuck = 0.0  # the seconds for which those have not changed
 
-    def run(self) -> Iterator[int]:
-        """Start its process, and yield that one's handle until it ends or a bot is stuck."""
-        import multiprocessing
+    def start(self, processes: Any) -> None:
+        self.board = Scoreboard(processes)
+        self.process = processes.Process(target=work, name=WORKER, args=(self.job, self.board))
+        with ctrl_c_held_back():
+            self.process.start()
 
-        settings = self.settings
-        state = self.state = multiprocessing.RawArray("d", self.state)
-        forks = multiprocessing.get_start_method() == "fork"
-        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
-        kit: Any = settings.kit if forks else kit_address(settings.kit)
-        cause = context.RawArray("c", b"it ended its process".ljust(500, b"\0"))  # or it says why
-        arguments = settings._replace(kit=kit), self.games, state, cause
-        process = context.Process(target=work, name=WORKER, args=arguments)
-        if sys.platform != "win32":  # the worker inherits this, so Ctrl-C is for us alone
-            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        process.start()
+    def time_limit(self) -> float:
+        timeout: float = self.settings.flags["timeout"]
+        _, doing = self.seen
+        least = {CHOOSING: 0, LOADING: LOAD_SECONDS, OUR_CODE: OUR_SECONDS}[doing]
+        return max(timeout, least)
+
+    def is_over(self) -> bool:
+        """Take a look at the worker. Call this once a TICK: counting those makes Ctrl-Z free."""
+        state = (self.board.calls.value, self.board.doing.value)
+        if state == self.seen:
+            self.stuck += TICK
+        else:
+            self.stuck = 0
+        self.seen = state
+        return self.stuck > self.time_limit() or not self.process.is_alive()
+
+    def stop(self) -> None:
+        """End the worker and whatever its bots started, and take down the score."""
+        self.process.kill()
         if sys.platform != "win32":
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-        stuck = 0.0
-        limit = timeout = settings.flags["timeout"]
-        while stuck <= limit and process.is_alive():
-            calls, looked = state[CALLS], time.monotonic()
-            yield process.sentinel
-            passed = min(time.monotonic() - looked, 0.1)  # no bot pays for a Ctrl-Z
-            stuck = stuck + passed if 0 < calls == state[CALLS] else 0
-            limit = max(timeout, LOAD_SECONDS) if calls <= LOADS else timeout
-        process.kill()
-        process.join()
-        note = f"it took over {limit:g} s" if stuck > limit else cause.value.decode(errors="ignore")
-        if note and stuck <= limit and state[CALLS] > LOADS:
-            number = self.games.start + int(state[GAMES]) + 1
-            note += f". To see it: {replay_command(settings, settings.operands, number)}"
-        for side, (label, name) in enumerate(zip(settings.names, settings.operands)):
-            if note and state[SIDE] in (side, -1):
-                self.forfeits[label] = printable(note.removeprefix(name).lstrip(",: "))
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # all have gone
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.join()
+        self.games = self.board.games.value
+        self.wins = list(self.board.wins)
+
+    def finish(self) -> None:
+        self.stop()
+        if self.games < len(self.job.games):
+            self.failure = self.find_failure()
+        self.process.close()  # or a big class would use up the file descriptors
+        del self.board
+
+    def find_failure(self) -> Failure:
+        """Work out why the games were not all played."""
+        board = self.board
+        doing = board.failed_at.value or board.doing.value
+        if board.error.value:
+            cause = board.error.value.decode(errors="ignore")
+        elif self.stuck > self.time_limit():
+            cause = f"it took over {self.time_limit():g} s"
+        else:
+            cause = "it ended its process"
+        blamed = self.entries
+        if doing != OUR_CODE:
+            entry = self.entries[board.side.value]
+            blamed = (entry,)
+            cause = cause.removeprefix(entry.name).lstrip(",: ")
+        cause = printable(cause)
+        if doing == LOADING:
+            return Failure(blamed, f"while loading, {cause}")
+        number = self.job.games.start + self.games + 1
+        pair = " against ".join(entry.label for entry in self.entries)
+        replay = replay_command(self.settings, self.job.bots, self.job.seed, number)
+        return Failure(blamed, f"in game {number} of {pair}, {cause}", printable(replay))
+
+
+@contextlib.contextmanager
+def ctrl_c_held_back() -> Iterator[None]:
+    """Put off Ctrl-C for a moment. A worker that is started meanwhile never gets it."""
+    if sys.platform == "win32":
+        yield
+        return
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def way_to_start() -> Any:
+    """Return `multiprocessing`, set to fork where that is safe, as spawning is much slower."""
+    import multiprocessing
+
+    method = multiprocessing.get_start_method(allow_none=True)  # if the game's script chose one
+    if method == "fork" or (method is None and sys.platform == "linux"):
+        return multiprocessing.get_context("fork")
+    return multiprocessing.get_context("spawn")
 
 
 def run_pairings(pairings: Sequence[Pairing], jobs: int, terminal: Terminal) -> None:
-    from multiprocessing import active_children, connection
-
-    waiting, running = [each.run() for each in pairings], dict[Iterator[int], int]()
+    """Keep so many pairings going at once, until all are over."""
+    processes = way_to_start()
+    waiting = deque(pairings)
+    running: list[Pairing] = []
     try:
         while waiting or running:
-            free = jobs - len(running)
-            runs, waiting = [*running, *waiting[:free]], waiting[free:]
-            running = {run: handle for run in runs if (handle := next(run, None)) is not None}
-            if len(running) == len(runs):
-                connection.wait(list(running.values())[:60], 0.02)  # Windows takes no more
+            while waiting and len(running) < jobs:
+                pairing = waiting.popleft()
+                pairing.start(processes)
+                running.append(pairing)
+            time.sleep(TICK)
+            for pairing in list(running):
+                if pairing.is_over():
+                    running.remove(pairing)
+                    pairing.finish()
             terminal.show_progress(len(pairings) - len(waiting) - len(running), len(pairings))
     finally:
-        for process in active_children():
+        for pairing in running:
+            pairing.stop()
+        for process in processes.active_children():  # one that a signal caught between the lists
             process.kill()
-            process.join()
 
 
-def find_entries(kit: Kit, words: Sequence[str]) -> dict[str, str]:
-    """Return each entry by a short label: its name, with its folder if another has that name."""
-    import glob
+def short_name(name: str, names: Sequence[str]) -> str:
+    """Return a file's own name, with as much of its folder as tells it from its namesakes."""
+    namesakes = [each for each in names if os.path.basename(each) == os.path.basename(name)]
+    shared_folder = os.path.dirname(os.path.commonprefix(namesakes))
+    return printable(name.removeprefix(shared_folder).lstrip("/\\"))
 
-    names, entries = [], dict[str, str]()
+
+def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
+    """Return the entries that these words name, in an order that does not depend on theirs."""
+    names = []
     for word in words:
-        files = [word] if os.path.isfile(word) else sorted(filter(os.path.isfile, glob.glob(word)))
-        if not files:
-            find_bot(kit, word)  # which says what is wrong with it, unless it is built in
-        names += files or [word]
+        files = [path for path in glob.glob(word) if os.path.isfile(path)]  # cmd leaves a * to us
+        if files and not os.path.isfile(word):
+            names += files
+        else:
+            locate_bot(kit, word)
+            try_bot(kit, word)
+            names.append(word)
     if len(names) < 2:
         raise BadUsage("a tournament takes two or more bots: built-in names, or .py files")
-    for name in names:
-        alike = [each for each in names if os.path.basename(each) == os.path.basename(name)]
-        label = printable(name[len(os.path.dirname(os.path.commonprefix(alike))) :].lstrip("/\\"))
-        while width(label) > 26:
-            label = label[:9] + "..." + label[13:]
-        entries[unique_name(label, entries)] = name
+    entries: list[Entry] = []
+    for name in sorted(names):
+        key = unique_name(os.path.normpath(name), [entry.key for entry in entries])
+        label = unique_name(short_name(name, names), [entry.label for entry in entries])
+        entries.append(Entry(name, key, label))
     return entries
 
 
-def show_ranking(pairings: Sequence[Pairing]) -> list[str]:
-    wins, played = defaultdict[str, float](float), defaultdict[str, float](float)
-    for each in pairings:
-        rest = len(each.games) - each.state[GAMES] if each.forfeits else 0
-        for side, label in enumerate(each.settings.names):
-            played[label] += each.state[GAMES] + rest
-            wins[label] += each.state[WINS + side] + (0 if label in each.forfeits else rest)
-    order = sorted(filter(played.get, played), key=lambda label: -wins[label] / played[label])
-    rows = [[label, *show_share(wins[label], played[label])] for label in order]
-    return align([["bot", "  wins", "95% interval", ""], *rows])
+def make_pairings(settings: Settings, entries: Sequence[Entry]) -> list[Pairing]:
+    """Give every pair deals of its own, which no third entry has any effect on."""
+    kit = settings.kit
+    address = kit_address(kit)
+    games = range(settings.flags["games"])
+    pairings = []
+    for pair in itertools.combinations(entries, 2):
+        rng = stream(settings.flags["seed"], ascii([entry.key for entry in pair]))
+        seed = rng.randrange(SEEDS)
+        first, second = rng.sample(pair, 2)  # of an odd number of games, the first opens one more
+        bots = (first.name, second.name)
+        step = len(games)  # a file may learn from game to game, so its games stay together
+        if all(built_in_bot(kit, name) for name in bots):
+            step = max(len(games) // 4, MIN_PART)
+        for start in games[::step]:
+            job = Job(address, dict(settings.options), bots, seed, games[start : start + step])
+            pairings.append(Pairing(settings, (first, second), job))
+    return pairings
+
+
+def find_failures(pairings: Sequence[Pairing]) -> dict[Entry, Failure]:
+    """Return each failed entry's first failure."""
+    failures = [pairing.failure for pairing in pairings if pairing.failure]
+    own: dict[Entry, Failure] = {}
+    for failure in failures:
+        if len(failure.entries) == 1:
+            own.setdefault(failure.entries[0], failure)
+    # A game that stalled is held against both bots, unless one of them is out already.
+    shared: dict[Entry, Failure] = {}
+    for failure in failures:
+        if not any(entry in own for entry in failure.entries):
+            for entry in failure.entries:
+                shared.setdefault(entry, failure)
+    return dict(sorted((own | shared).items()))
+
+
+class Results:
+    """What counts of a tournament: the games between entries that failed nowhere."""
+
+    def __init__(self, entries: Sequence[Entry], pairings: Sequence[Pairing]) -> None:
+        self.failures = find_failures(pairings)
+        self.wins = {entry: defaultdict[Entry, float](float) for entry in entries}  # by rival
+        self.games = {entry: Counter[Entry]() for entry in entries}
+        for pairing in pairings:
+            if not any(entry in self.failures for entry in pairing.entries):
+                for side, entry in enumerate(pairing.entries):
+                    rival = pairing.entries[1 - side]
+                    self.wins[entry][rival] += pairing.wins[side]
+                    self.games[entry][rival] += pairing.games
+        self.sound = [entry for entry in entries if entry not in self.failures]
+        self.sound.sort(key=self.share, reverse=True)
+
+    def score(self, entry: Entry) -> tuple[float, int]:
+        """Return an entry's wins and games."""
+        return sum(self.wins[entry].values()), sum(self.games[entry].values())
+
+    def share(self, entry: Entry) -> float:
+        wins, games = self.score(entry)
+        return wins / games if games else 0
+
+
+def shorten(label: str) -> str:
+    """Cut the middle out of a label that is too wide for the table."""
+    while width(label) > MAX_LABEL:
+        label = label[:9] + "..." + label[13:]
+    return label
+
+
+def show_results(results: Results, terminal: Terminal) -> None:
+    rows = [["bot", *SHARE_HEADINGS]]
+    for entry in results.sound:
+        wins, games = results.score(entry)
+        if games:
+            label = unique_name(shorten(entry.label), [row[0] for row in rows[1:]])
+            rows.append([label, *show_share(wins, games)])
+    if len(results.sound) < 2:
+        terminal.say("Fewer than two entries are left, so there is no ranking.")
+    else:
+        terminal.say("\n".join(align(rows)))
+    if results.failures:
+        terminal.say("\nThese entries failed, and their games count for nobody:")
+    for entry, failure in results.failures.items():
+        terminal.write(f"{entry.label} failed: {failure.cause}\n")  # unwrapped, as is a command
+        if failure.replay:
+            terminal.write(f"  To see it: {failure.replay}\n")
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from taking a cell for a formula."""
+    if cell.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + cell
+    return cell
+
+
+def gradebook_row(results: Results, entry: Entry, rivals: Sequence[Entry]) -> list[object]:
+    wins, games = results.score(entry)
+    shares = ["", "", ""]
+    if games:
+        shares = [f"{share:.4f}" for share in (wins / games, *interval(wins, games))]
+    cause = results.failures[entry].cause if entry in results.failures else ""
+    row: list[object] = [as_text(entry.label), *shares, games, as_text(cause)]
+    for rival in rivals:
+        met = results.games[entry][rival]
+        row.append(f"{results.wins[entry][rival] / met:.4f}" if met else "")
+    return row
+
+
+def write_gradebook(results: Results, path: str) -> None:
+    entries = [*results.sound, *results.failures]
+    rivals = [as_text(entry.label) for entry in entries]
+    with open(path, "w", encoding="utf-8-sig", newline="") as file:  # Excel needs the -sig
+        writer = csv.writer(file)
+        writer.writerow(["name", "share", "low", "high", "games", "failure", *rivals])
+        writer.writerows(gradebook_row(results, entry, entries) for entry in entries)
+
+
+def check_gradebook(path: str) -> None:
+    """Refuse a path that can't be written, and leave as it is whatever the file holds."""
+    if path.endswith(".py"):  # as from `--csv bots/*.py`
+        raise BadUsage(f"--csv would write over {path}; give it a name such as results.csv")
+    try:
+        open(path, "a").close()
+    except OSError as error:
+        raise BadUsage(f"--csv can't write {path}: {error.strerror}") from None
 
 
 def tournament(settings: Settings, terminal: Terminal) -> None:
-    entries, flags = find_entries(settings.kit, settings.operands), settings.flags
-    settings = settings._replace(options={**settings.options, "players": 2}, flags=dict(flags))
-    try_out(settings.kit, settings.options)
-    games, jobs = flags["games"], flags["jobs"] or os.cpu_count() or 1
-    trials = {entry[0]: Pairing(settings, range(1), entry, entry) for entry in entries.items()}
-    pairings = []
-    for two in itertools.combinations(entries.items(), 2):
-        # Built-in bots keep nothing from game to game, so their games can be shared among cores.
-        step = max(games // 4, 1000) if all(name in settings.kit.bots for _, name in two) else games
-        parts = (range(games)[start : start + step] for start in range(0, games, step))
-        pairings += [Pairing(settings, part, *two) for part in parts]
-    title = f"{settings.kit.title}: {counted(games, 'game')} a pair with --seed {flags['seed']}"
+    flags = settings.flags
+    entries = find_entries(settings.kit, settings.operands)
+    if flags["csv"] is not None:
+        check_gradebook(flags["csv"])
+    handed_over.append(settings.kit)
+    pairings = make_pairings(settings, entries)
+    games = counted(flags["games"], "game")
+    title = f"{settings.kit.title}: {games} a pair with --seed {flags['seed']}"
     try:
-        run_pairings(list(trials.values()), jobs, terminal)
-        unfit = {label for label, trial in trials.items() if trial.state[CALLS] <= LOADS}
-        run_pairings([p for p in pairings if unfit.isdisjoint(p.settings.names)], jobs, terminal)
-        for each in pairings:  # one that fails a game against itself is handed no forfeited games
-            if each.forfeits or unfit.intersection(each.settings.names):
-                for label in each.settings.names:
-                    each.forfeits = trials[label].forfeits | each.forfeits
-    except KeyboardInterrupt:
+        run_pairings(pairings, flags["jobs"] or usable_cores(), terminal)
+    except BaseException:  # such as Ctrl-C: what was played so far is worth seeing
         title += ", stopped early"
         raise
     finally:
-        terminal.clear_row()
-        terminal.say("\n".join([title, *show_ranking(pairings)]))
-        for label in entries:
-            if notes := [each.forfeits[label] for each in pairings if label in each.forfeits]:
-                terminal.write(f"{label} forfeited: {notes[0]}\n")
+        results = Results(entries, pairings)
+        try:
+            terminal.clear_row()
+            terminal.say(title)
+            show_results(results, terminal)
+        finally:  # even if the window has closed
+            if flags["csv"] is not None:
+                write_gradebook(results, flags["csv"])
 
 
 # ---- Wire: the lines that server and client agree on ---------------------------------------------
 
-QUESTION, BYE, SEAT_CODE, BEGINS = "? ", "Bye: ", "Seat code: ", "The game begins: "
-SURE, WARNING = "Are you sure?", "Time is running out: "
+# Released programs go by these words, so they can't change.
+QUESTION = "? "
+BYE = "Bye: "
+SEAT_CODE = "Seat code: "
+BEGINS = "The game begins: "
+SURE = "Are you sure?"
+WARNING = "Time is running out: "
 THANKS = "Thanks for playing."  # starts the reason of every Bye that is no error
 NO_SEAT = "No seat has that code. It is mistyped, or the seat was given up."
-# Released programs go by these words, so they can't change. The first pattern that fits decides.
-LINE_KINDS = {
+IN_USE = "Someone is connected to that seat."
+SHUTTING_DOWN = "The server is shutting down."
+IF_FREE = " if-free"  # after rejoin CODE; an older server takes it for part of a wrong code
+LINE_KINDS = {  # the first pattern that fits decides
     "confirm": re.escape(QUESTION + SURE),
     "again": re.escape(QUESTION + AGAIN.text) + "$",
     "move": re.escape(QUESTION),
-    "thanks": BYE + THANKS,
-    "no seat": BYE + NO_SEAT,
     "bye": BYE,
     "code": ".*" + SEAT_CODE,
     "begins": BEGINS,
     "warning": WARNING,
-    "waiting": r"Waiting for [^:]*\.\.\.$",
+    "waiting": r"Waiting for [^:]*\.\.\.$",  # such as "Waiting for Ann..."
 }
 
 
 def line_kind(line: str) -> str:
-    return next((kind for kind, words in LINE_KINDS.items() if re.match(words, line)), "text")
+    for kind, pattern in LINE_KINDS.items():
+        if re.match(pattern, line):
+            return kind
+    return "text"
 
 
 def question_line(question: Question) -> str:
@@ -1376,8 +2193,23 @@ def question_line(question: Question) -> str:
     text = question.text.replace("\n", " ")
     if question.kind == "confirm" and not text.startswith(SURE):
         text = f"{SURE} {text}"
-    looks_like = line_kind(QUESTION + text)
-    return QUESTION + (text if looks_like in (question.kind, "move") else f" {text}")
+    if line_kind(QUESTION + text) not in (question.kind, "move"):
+        text = " " + text
+    return QUESTION + text
+
+
+def first_word(line: str) -> tuple[str, str]:
+    """Split "Say Hi there" into ("say", "Hi there")."""
+    word, _, rest = squeeze(line).partition(" ")
+    return tidy(word), rest
+
+
+def show_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def connect_command(host: str, port: int) -> str:
+    return f"{command()} connect {shell_words(printable(show_address(host, port)))}"
 
 
 # ---- Sockets: lines in and out, and their limits -------------------------------------------------
@@ -1386,17 +2218,19 @@ MAX_CLIENTS = 20_000
 MAX_QUEUED = 64 * 1024  # bytes waiting for a client that does not read
 MAX_UNASKED = 100  # lines a second that answer no question
 SPARE_FILES = 16  # descriptors kept for the server's own use
-TELNET = rb"(?s)\xff(\xfa.{0,99}?\xff\xf0|[\xfb-\xfe].|[\xf0-\xf9])"  # its negotiation
+MACOS_MAX_FILES = 10_240  # it may refuse more, whatever it gives as its limit
+MACOS_TCP_KEEPALIVE = 0x10  # its TCP_KEEPIDLE, which has no name before Python 3.10
 LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset it away
 
-
-def first_word(line: str) -> tuple[str, str]:
-    word, rest, *_ = *line.split(None, 1), "", ""
-    return tidy(word), rest
-
-
-def show_address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+# Each of telnet's commands starts with the byte FF, which UTF-8 never has (RFC 854).
+TELNET_COMMAND = rb"""(?sx) \xff (?:
+    \xfa .{0,99}? \xff\xf0  # the details of an option
+    | [\xfb-\xfe] .         # WILL, WONT, DO or DONT, and an option
+    | [\xec-\xf9]           # a key, such as Ctrl-C
+)"""
+# After Ctrl-C, telnet shows nothing until it has an answer to this (RFC 860).
+DO_TIMING_MARK = b"\xff\xfd\x06"
+WONT_TIMING_MARK = b"\xff\xfc\x06"
 
 
 def explain(error: Exception) -> str:
@@ -1412,12 +2246,15 @@ def tune(sock: socket.socket, **more: int) -> None:
     """Send short lines at once, and notice in two minutes a peer that has silently gone."""
     import socket
 
-    options = {"SO_KEEPALIVE": 1, "TCP_NODELAY": 1, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
-    options |= {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60}  # the second is what macOS calls it
-    for name, value in (options | more).items():
-        level = socket.IPPROTO_TCP if name.startswith("TCP") else socket.SOL_SOCKET
-        with contextlib.suppress(OSError, AttributeError):  # no system has them all
-            sock.setsockopt(level, getattr(socket, name), value)
+    options = {"TCP_NODELAY": 1, "TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4, **more}
+    numbers = {name: getattr(socket, name, None) for name in options}
+    if sys.platform == "darwin":
+        numbers["TCP_KEEPIDLE"] = MACOS_TCP_KEEPALIVE
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in options.items():
+        if number := numbers[name]:  # no system has them all
+            with contextlib.suppress(OSError):
+                sock.setsockopt(socket.IPPROTO_TCP, number, value)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -1425,12 +2262,13 @@ def listen(host: str, port: int) -> socket.socket:
 
     try:
         found = socket.getaddrinfo(host or None, port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE)
-        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        ipv4 = [each for each in found if each[0] == socket.AF_INET]
+        family, _, _, _, address = (ipv4 or found)[0]
         both = host == "::" and socket.has_dualstack_ipv6()
         # This sets SO_REUSEADDR where that is safe, so a restart can take the port at once.
         listener = socket.create_server(address, family=family, backlog=4096, dualstack_ipv6=both)
     except (OSError, UnicodeError) as error:
-        reason = explain(error).partition(" (while")[0]
+        reason, _, _ = explain(error).partition(" (while")
         sys.exit(printable(f"Can't listen on {show_address(host, port)}: {reason}."))
     # Clients inherit this. Without it the system would queue megabytes for one who doesn't read.
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MAX_QUEUED)
@@ -1442,66 +2280,111 @@ def room_for_clients(wanted: int) -> int:
     """Ask the system for enough file descriptors, and return how many clients they allow."""
     if sys.platform == "win32":
         return wanted
-    import resource
-
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = wanted + 1024  # some more, for those who are being turned away
-    if soft == resource.RLIM_INFINITY or soft >= needed:
+    if soft == resource.RLIM_INFINITY:
         return wanted
-    with contextlib.suppress(ValueError, OSError):
-        raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
-        soft = raised
+    needed = wanted + 1024  # some more, for those who are being turned away
+    if hard != resource.RLIM_INFINITY:
+        needed = min(needed, hard)
+    for files in (needed, min(needed, MACOS_MAX_FILES)):
+        if files > soft:
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+                soft = files
     return max(min(wanted, soft - SPARE_FILES), 1)
 
 
 class Timer:
     """At most one pending call."""
 
-    handle: asyncio.TimerHandle | None = None
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.loop = loop
+        self.handle: asyncio.TimerHandle | None = None
 
     def set(self, seconds: float, action: Callable[..., None], *arguments: object) -> None:
-        import asyncio
-
         self.cancel()
-        self.handle = asyncio.get_running_loop().call_later(seconds, action, *arguments)
+        self.handle = self.loop.call_later(seconds, action, *arguments)
 
     def cancel(self) -> None:
         if self.handle:
             self.handle.cancel()
+            self.handle = None
 
 
 class Connection:
     """One client's socket, as lines: an asyncio protocol. Sending never blocks and never fails."""
 
-    def __init__(self, clients: set[Connection], welcome: Watcher) -> None:
+    def __init__(
+        self, loop: asyncio.AbstractEventLoop, clients: set[Connection], welcome: Watcher
+    ) -> None:
+        self.loop = loop
         self.clients = clients  # all who have not had their Bye
         self.welcome = welcome
         self.on_line: Watcher = ignore
         self.on_lost: Callable[[], None] = ignore
-        self.timer = Timer()
-        self.inbox = b""
-        self.asked = False
-        self.unasked = 0
-        self.second = 0.0  # when the second began that `unasked` counts
+        self.timer = Timer(loop)
+        self.inbox = b""  # the start of a line
+        self.asked = False  # a question has gone out since the last line came in
+        self.unasked = 0  # the lines of this second that answered no question
+        self.second_ends = 0.0
+
+    def hand_to(self, on_line: Watcher, on_lost: Callable[[], None] = ignore) -> None:
+        """Say who hears this client's lines from now on, and who is told if it is lost."""
+        self.on_line = on_line
+        self.on_lost = on_lost
+        self.timer.cancel()
+
+    def write(self, data: bytes) -> None:
+        if self in self.clients and not self.transport.is_closing():
+            self.transport.write(data)
 
     def send(self, text: str) -> None:
-        if self in self.clients and not self.transport.is_closing():
-            self.transport.write(f"{text}\n".encode(errors="replace"))
+        self.write(f"{text}\n".encode(errors="replace"))
 
     def tell(self, text: str) -> None:
         """Send text to show. Whatever names are in it, none of it can pass for anything else."""
-        text = re.sub(f"(?m)^(?={re.escape(QUESTION)}|{BYE})", " ", text)
-        self.send(text.replace(SEAT_CODE.strip(), "Seat code;"))
+        lines = text.replace(SEAT_CODE.strip(), "Seat code;").split("\n")
+        safe = [" " + line if line.startswith((QUESTION, BYE)) else line for line in lines]
+        self.send("\n".join(safe))
 
-    def bye(self, reason: str, is_loss: bool = False) -> None:
-        """Send the last line. Nothing more is heard from this connection."""
+    def ask(self, question: Question) -> None:
+        self.send(question_line(question))
+        self.asked = True
+
+    def is_behind(self) -> bool:
+        """Whether this client has so much to read that it should be spared small talk."""
+        return self.transport.get_write_buffer_size() >= MAX_QUEUED // 8
+
+    def bye(self, reason: str) -> None:
+        """Send the last line. Nothing more is heard of this connection, not even its loss."""
+        self.on_lost = ignore
+        self.cut_off(reason)
+
+    def cut_off(self, reason: str) -> None:
+        """Send the last line, and count the connection as lost."""
         if self in self.clients:
             self.send(BYE + reason)
-            self.on_lost = self.on_lost if is_loss else ignore
+            self.eof_received()
             with contextlib.suppress(OSError):
                 self.transport.write_eof()
-            self.eof_received()
+
+    def take_lines(self, data: bytes) -> list[bytes]:
+        """Add bytes to the inbox, and take out the whole lines."""
+        data = self.inbox + data
+        if b"\xff" in data:
+            self.write(WONT_TIMING_MARK * data.count(DO_TIMING_MARK))
+            data = re.sub(TELNET_COMMAND, b"", data)
+        *lines, self.inbox = data.split(b"\n")
+        return [line.removesuffix(b"\r") for line in lines]
+
+    def count_unasked(self, lines: int) -> None:
+        if self.loop.time() > self.second_ends:
+            self.second_ends = self.loop.time() + 1
+            self.unasked = 0
+        self.unasked += lines
+        if lines and self.asked:  # only one is an answer, as no later question has gone out yet
+            self.unasked -= 1
+            self.asked = False
 
     # asyncio calls the rest.
 
@@ -1512,26 +2395,20 @@ class Connection:
         self.welcome(self)
 
     def data_received(self, data: bytes) -> None:
-        data = self.inbox + data
-        joined = self.on_lost is not ignore
-        *lines, self.inbox = (data if joined else re.sub(TELNET, b"", data)).split(b"\n")
-        if time.monotonic() > self.second + 1:
-            self.second, self.unasked = time.monotonic(), 0
-        if lines:  # only the first can be an answer, as no later question has gone out yet
-            self.unasked += len(lines) - self.asked
-            self.asked = False
-        if any(len(line.removesuffix(b"\r")) > MAX_LINE for line in (*lines, self.inbox)):
+        lines = self.take_lines(data)
+        self.count_unasked(len(lines))
+        unfinished = self.inbox.removesuffix(b"\r")
+        if any(len(line) > MAX_LINE for line in (*lines, unfinished)):
             self.inbox = b""
-            self.bye(TOO_LONG, is_loss=True)
+            self.cut_off(TOO_LONG)
         elif self.unasked > MAX_UNASKED:
-            self.bye(f"Too many lines: the limit is {MAX_UNASKED} a second.", is_loss=True)
+            self.cut_off(f"Too many lines: the limit is {MAX_UNASKED} a second.")
         for line in lines:
-            self.on_line(line.removesuffix(b"\r").decode(errors="replace"))
+            self.on_line(line.decode(errors="replace"))
 
     def pause_writing(self) -> None:
         reason = f"You are not reading: over {MAX_QUEUED // 1024} KB is waiting for you."
-        # Not now, in the middle of a table's news; nor on our timer, which a join cancels.
-        Timer().set(0, self.bye, reason, True)
+        self.loop.call_soon(self.cut_off, reason)  # not now, in the middle of a table's news
 
     resume_writing = ignore
 
@@ -1540,9 +2417,9 @@ class Connection:
         self.timer.set(LINGER, self.transport.abort)  # close() would wait on one who won't read
 
     def connection_lost(self, error: Exception | None) -> None:
-        on_lost, self.on_line, self.on_lost = self.on_lost, ignore, ignore
+        on_lost = self.on_lost
+        self.hand_to(ignore)
         self.clients.discard(self)
-        self.timer.cancel()
         on_lost()
 
 
@@ -1550,33 +2427,847 @@ class Connection:
 
 JOIN_SECONDS = 20  # to send the first line
 HOLD_SECONDS = 300  # for which the seat of one who has dropped is kept, at the least
-# Any table may come to be paused, so all of them count against the memory that they may hold.
-MAX_HELD, TABLE_BYTES, GUEST_BYTES, MOVE_BYTES = 400_000_000, 4000, 2000, 300
-MAX_TALK, TALK_LINES, TALK_SECONDS = 250, 10, 5  # characters a line; so many lines in so long
-MIN_DELAY = 0.002  # before any automatic move, or a table could outrun its readers
+BREAK_SECONDS = 1800  # for which "Play again?" waits for the first yes
+LATE_SECONDS = 2  # after a time-out, before that player is asked anything again
 AWAY_AFTER = 2  # time-outs in a row
+MIN_DELAY = 0.002  # before any automatic move, or a table could outrun its readers
+MAX_MISSED = 60  # lines of news that are told again to one who comes back
+MAX_TALK = 250  # characters a line
+TALK_LINES = 10  # at most, in TALK_SECONDS
+TALK_SECONDS = 5
+# Any table may come to be paused and stay for a while, so these bound the memory.
+MAX_TABLES = 20_000
+MAX_SEATS = 80_000  # at all the tables together, computers' too; and also guests in all
 # The server does the pacing: a client that lagged behind would answer questions it hadn't shown.
 PACE = Option("--delay", 0.7, "seconds before each computer move", (0.0, 3))
 FULL = "The server is full. Try again later."
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 
 
+class Guest:
+    """A person who has joined. They outlast any one connection."""
+
+    def __init__(self, room: Room, name: str) -> None:
+        self.server = room.server
+        self.room = room
+        self.name = name
+        self.code = SYSTEM_RANDOM.randbytes(8).hex()
+        self.connection: Connection | None = None  # None while they have dropped
+        self.hold = Timer(self.server.loop)  # runs while they have dropped
+        self.overdue = False  # the hold has run out
+        self.table: Table | None = None  # None while they wait or watch
+        self.seat = -1
+        self.question: Question | None = None  # that they have yet to answer
+        self.timeouts = 0  # in a row
+        self.late_until = 0.0  # till then, a line may be meant for a question whose time ran out
+        self.news: list[str] = []  # the table's lines since their last answer
+        self.talked: list[float] = []  # when, of late
+        self.delay = 0.0  # the pace that they asked for
+
+    # What they are told.
+
+    def tell(self, text: str) -> None:
+        if self.connection and text:
+            self.connection.tell(text)
+
+    def tell_news(self, text: str) -> None:
+        """Tell what happened at a table, and keep it in case it never reaches them."""
+        if text:
+            self.tell(text)
+            self.news += text.split("\n")
+            del self.news[:-MAX_MISSED]
+
+    def announce(self, news: str) -> None:
+        """Tell the rest of the room, and the log, something about this guest."""
+        self.room.chatter(f"{self.name} {news}", but=[self])
+        (self.table or self.server).log(self.name, news)
+
+    def prompt(self) -> None:
+        """Put this guest's question, or say what they are waiting for."""
+        if self.table and self.question and self.connection:
+            self.tell(f"You have {self.table.show_time()}.")
+            self.connection.ask(self.question)
+        elif table := self.table or self.room.watched():
+            self.tell(table.show_wait())
+        else:
+            self.tell(self.room.show_wait())
+
+    def show_status(self) -> str:
+        if self.table:
+            return self.table.match.show_view(self.seat)
+        return self.room.show_company()
+
+    def show_name(self) -> str:
+        if not self.connection:
+            return f"{self.name} (dropped)"
+        if self.is_away:
+            return f"{self.name} (away)"
+        return self.name
+
+    # Coming and going.
+
+    @property
+    def is_away(self) -> bool:
+        return self.timeouts >= AWAY_AFTER
+
+    def attach(self, connection: Connection) -> None:
+        if self.connection:
+            self.connection.bye("Your seat was taken over from another connection.")
+        self.connection = connection
+        self.overdue = False
+        self.hold.cancel()
+        connection.hand_to(self.hear, self.drop)
+
+    def rejoin(self, connection: Connection) -> None:
+        self.attach(connection)
+        if self not in self.room.guests:  # a stranger who dropped out of the queue joins its end
+            self.room = self.server.find_room("")
+            self.name = self.room.free_name(self.name)
+            self.room.admit(self)
+        self.come_back()
+        if self.news:
+            self.tell("\n".join(["\n== What happened at the table ==", *self.news]))
+        self.room.review(self)
+        if self.table:
+            with self.table.guard():
+                self.tell(self.show_status())
+                self.prompt()
+
+    def come_back(self) -> None:
+        self.timeouts = 0
+        self.tell(f"Welcome back, {self.name}.")
+        self.announce("is back.")
+
+    def drop(self, news: str = "lost the connection, and keeps the seat.") -> None:
+        self.connection = None
+        self.hold.set(HOLD_SECONDS, self.expire)
+        self.announce(news)
+        if not self.table and not self.room.name:  # strangers keep no place in the queue
+            self.room.remove(self)
+        self.room.review()
+
+    def send_home(self) -> None:
+        """Hang up on one who did not say whether they will play again. They keep the seat."""
+        self.question = None
+        self.timeouts = AWAY_AFTER
+        if self.connection:
+            way_back = f"For five minutes, connecting again or --rejoin {self.code} gets it back."
+            self.connection.bye(f"{THANKS} Time ran out, but your seat is kept. {way_back}")
+            self.drop("did not answer in time, and keeps the seat for five minutes.")
+
+    def expire(self) -> None:
+        """End the hold. A seat is still kept to the end of a match that others are playing."""
+        self.overdue = True
+        if self.table:
+            self.room.review()
+        else:
+            self.leave()
+
+    def leave(self) -> None:
+        if self.table:
+            self.table.replace(self)
+        elif self in self.room.guests:
+            self.announce("left.")
+        self.forget(THANKS)
+        self.room.review()
+
+    def forget(self, reason: str) -> None:
+        """End this guest's stay. Their code gets nothing any more."""
+        if self.connection:
+            self.connection.bye(reason)
+        self.connection = None
+        self.hold.cancel()
+        self.stand()
+        self.room.remove(self)
+        self.server.check_out(self)
+
+    # At a table.
+
+    def sit(self, table: Table, seat: int) -> None:
+        self.table = table
+        self.seat = seat
+
+    def stand(self) -> None:
+        self.table = None
+        self.seat = -1
+        self.question = None
+
+    def set_question(self, question: Question) -> None:
+        self.question = question
+
+    def note_answer(self) -> None:
+        self.question = None
+        self.timeouts = 0
+        self.news = []
+
+    def time_out(self) -> None:
+        self.question = None
+        self.timeouts += 1
+        self.late_until = self.server.loop.time() + LATE_SECONDS
+
+    # What they type.
+
+    def hear(self, line: str) -> None:
+        guard = self.table.guard() if self.table else contextlib.nullcontext()
+        with guard:
+            if self.is_away:
+                self.come_back()
+                if not tidy(line):  # they were asked to press Enter
+                    self.prompt()
+                    return
+            try:
+                self.obey(line)
+            except Quit:
+                self.leave()
+            except Retry as reason:
+                if self.question and is_bare_enter(self.question, line):
+                    self.reply(self.show_status())
+                else:
+                    self.reply(str(reason))
+
+    def obey(self, line: str) -> None:
+        word, rest = first_word(line)
+        if line == "quit":  # `connect` sends it for Ctrl-D, whatever the question
+            raise Quit
+        if line.startswith("delay "):
+            self.delay = PACE.read(rest)
+        elif self.question and is_own_word(self.question, line):
+            self.answer(line)
+        elif word == "say":
+            self.reply(self.say(rest))
+        elif (reply := run_command(line, self.commands(), self.show_help())) is not None:
+            self.reply(reply)
+        else:
+            self.answer(line)
+
+    def reply(self, text: str) -> None:
+        self.tell(text)
+        if text or self.question:
+            self.prompt()
+
+    def commands(self) -> Commands:
+        commands = {
+            "rules": lambda: self.server.settings.kit.rules,
+            "status": self.show_status,
+            "who": self.room.show_company,
+        }
+        if not self.table:
+            commands["start"] = self.room.open_table
+        return commands
+
+    def show_help(self) -> str:
+        return show_help(self.server.settings.kit, [*self.commands(), "say TEXT"])
+
+    def answer(self, line: str) -> None:
+        if not self.table or not self.question:
+            raise Retry(self.show_why_ignored())
+        answer = read_answer(self.question, line)
+        if isinstance(answer, Question):
+            self.question = answer
+        else:
+            self.question = self.table.question  # which stands if the game refuses this answer
+            self.table.take_answer(self, answer)
+        self.prompt()
+
+    def show_why_ignored(self) -> str:
+        if self.server.loop.time() < self.late_until:
+            return "Your time had run out, so that line was ignored."
+        why = "It is not your turn" if self.table else "You are not playing yet"
+        return f"{why}, so that line was ignored. To talk, start it with say."
+
+    def say(self, text: str) -> str:
+        """Pass on a line of talk, or else return why not."""
+        text = printable(text)
+        now = self.server.loop.time()
+        self.talked = [then for then in self.talked if then > now - TALK_SECONDS]
+        if not 0 < len(text) <= MAX_TALK:
+            return f"That was not sent: say takes 1 to {MAX_TALK} characters, as in say hello."
+        if len(self.talked) >= TALK_LINES:
+            return f"That was not sent: the limit is {TALK_LINES} lines in {TALK_SECONDS} seconds."
+        self.talked.append(now)
+        self.tell(self.name + SAYS + text)
+        self.room.chatter(self.name + SAYS + text, but=[self])
+        return ""
+
+
+class Clock:
+    """A table's own time, which stands still while all its people have dropped."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.loop = loop
+        self.paused_at: float | None = None
+        self.paused_for = 0.0  # seconds, in all
+        self.alarm = Timer(loop)
+        self.sleep: asyncio.Future[None] | None = None
+
+    @property
+    def is_paused(self) -> bool:
+        return self.paused_at is not None
+
+    def now(self) -> float:
+        real = self.loop.time() if self.paused_at is None else self.paused_at
+        return real - self.paused_for
+
+    def pause(self) -> None:
+        if self.paused_at is None:
+            self.paused_at = self.loop.time()
+
+    def resume(self) -> None:
+        if self.paused_at is not None:
+            self.paused_for += self.loop.time() - self.paused_at
+            self.paused_at = None
+
+    async def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        """Wait so long, or less if `until` is true after a `wake`. No wait ends during a pause."""
+        end = self.now() + seconds
+        while self.is_paused or (self.now() < end and not until()):
+            if not self.is_paused:
+                self.alarm.set(end - self.now(), self.wake)
+            self.sleep = self.loop.create_future()
+            try:
+                await self.sleep
+            finally:
+                self.alarm.cancel()
+
+    def wake(self) -> None:
+        """Have whoever waits look again at how things stand."""
+        if self.sleep and not self.sleep.done():
+            self.sleep.set_result(None)
+
+
+class Table:
+    """Plays one match after another. `play` is the story of its evening."""
+
+    match: Match
+    question: Question  # the latest that it put
+
+    def __init__(self, room: Room) -> None:
+        self.server = room.server
+        self.room = room
+        self.number = next(self.server.table_numbers)
+        self.guests: list[Guest] = []  # in the order of their seats
+        self.wins: Counter[str] = Counter()
+        self.clock = Clock(self.server.loop)
+        self.deadline = 0.0  # for the question, by the clock
+        self.story: asyncio.Task[None] | None = None
+
+    def open(self) -> None:
+        with self.guard():
+            self.deal()  # at once, so that nobody is ever at a table that has no match
+            self.story = self.server.loop.create_task(self.play())
+
+    async def play(self) -> None:
+        with self.guard():
+            while True:
+                while (seat := self.match.game.turn) is not None:
+                    await self.take_turn(seat)
+                self.show_result()
+                await self.ask_who_stays()
+                self.deal()
+                self.room.review()
+
+    def deal(self) -> None:
+        """Seat the people, with computers in any seats that are left, and begin a match."""
+        self.seat_guests()
+        settings = self.server.settings
+        people = tuple(guest.name for guest in self.guests)
+        stand_ins = (self.server.stand_in,) * (settings.people - len(people))
+        settings = settings._replace(
+            names=people + settings.names[len(people) :],
+            computers=stand_ins + settings.computers,
+        )
+        self.match = Match(settings, self.server.next_seed())
+        self.publish(f"{BEGINS}{listing(self.match.names, 'and')}.")
+
+    def seat_guests(self) -> None:
+        """Give the seats to those who are present, then to those who have dropped."""
+        present = [guest for guest in self.guests if guest.connection]
+        dropped = [guest for guest in self.guests if not guest.connection]
+        newcomers = self.room.queue()[: self.room.people - len(present)]
+        free = self.room.people - len(present) - len(newcomers)
+        for guest in dropped[free:]:
+            self.unseat(guest)
+            self.room.put_first(guest)
+        self.guests += newcomers
+        if self.guests[0].seat == 0:  # whoever opened goes last, so that each opens in turn
+            self.guests.append(self.guests.pop(0))
+        for seat, guest in enumerate(self.guests):
+            guest.sit(self, seat)
+
+    async def take_turn(self, seat: int) -> None:
+        view = self.match.game.view(seat)
+        guest = self.guest_at(seat)
+        if guest is None:
+            await self.clock.wait(self.pace())
+            self.make_move(self.match.computer_move(view))
+        elif guest.is_away:
+            await self.clock.wait(MIN_DELAY)
+            self.make_move(self.match.kit.fallback(view))
+        elif (gap := self.late_gap()) > 0:
+            await self.clock.wait(gap)  # and the story comes back to this turn
+        else:
+            guest.tell(self.match.show_view(seat, f"Your turn, {guest.name}"))
+            self.ask([guest], self.match.question(view), self.timeout)
+            await self.run_clock()
+            if guest.question:
+                self.time_out(guest)
+                self.make_move(self.match.kit.fallback(view))
+
+    def show_result(self) -> None:
+        self.tell(f"{self.match.show_winners()}\n{self.match.tally(self.wins)}")
+        winners = [self.match.names[seat] for seat in self.match.game.winners]
+        self.log(f"won by {listing(winners or ['nobody'], 'and')}.")
+
+    async def ask_who_stays(self) -> None:
+        """Ask "Play again?". The usual clock starts only with the first yes."""
+        await self.clock.wait(self.late_gap())
+        self.ask(self.guests, AGAIN, BREAK_SECONDS)
+        await self.clock.wait(BREAK_SECONDS, until=self.has_a_yes)
+        if self.has_a_yes():
+            self.deadline = self.clock.now() + self.timeout
+            for guest in self.awaited():
+                guest.tell(f"You have {self.show_time()} to answer.")
+            await self.run_clock()
+        for guest in list(self.guests):
+            if guest.question:
+                guest.send_home()
+        await self.clock.wait(0)  # if that left nobody here, this lasts until someone is back
+        for guest in list(self.guests):
+            if guest.overdue:
+                guest.leave()
+
+    # Questions and answers.
+
+    @property
+    def timeout(self) -> float:
+        seconds: float = self.server.settings.flags["timeout"]
+        return seconds
+
+    def late_gap(self) -> float:
+        """Return how long to put off a question, or a late answer to the last one could get it."""
+        seat = self.match.game.turn
+        next_asked = [guest for guest in self.guests if seat in (guest.seat, None)]
+        return max(guest.late_until for guest in next_asked) - self.server.loop.time()
+
+    def ask(self, guests: Iterable[Guest], question: Question, seconds: float) -> None:
+        self.question = question
+        self.deadline = self.clock.now() + seconds
+        for guest in guests:
+            guest.set_question(question)
+        for guest in self.audience():
+            guest.prompt()
+
+    async def run_clock(self) -> None:
+        """Wait for the answers, with a warning near the end."""
+        grace = min(self.timeout / 4, 10)
+        await self.clock.wait(self.timeout - grace, until=self.has_all_answers)
+        for guest in self.awaited():
+            guest.tell(f"{WARNING}{self.show_time()} left.")
+        await self.clock.wait(grace, until=self.has_all_answers)
+
+    def awaited(self) -> list[Guest]:
+        """Return those whose answers the table is waiting for."""
+        asked = [guest for guest in self.guests if guest.question]
+        if self.match.game.turn is not None:
+            return asked
+        long_gone = [g for g in asked if not g.connection and (g.is_away or g.overdue)]
+        return [guest for guest in asked if guest not in long_gone]
+
+    def has_all_answers(self) -> bool:
+        return not self.awaited()
+
+    def has_a_yes(self) -> bool:
+        return any(not guest.question for guest in self.guests)  # whoever said no has left
+
+    def take_answer(self, guest: Guest, answer: str) -> None:
+        """Act on an answer. A move that the game refuses raises IllegalMove."""
+        if self.question is not AGAIN:
+            event = self.match.game.apply(answer)
+            guest.note_answer()
+            self.publish(self.match.show_event(event))
+        elif answer == "yes":
+            guest.note_answer()
+            self.tell(f"{guest.name} will play again.")
+        else:
+            raise Quit
+        self.clock.wake()
+
+    def time_out(self, guest: Guest) -> None:
+        guest.time_out()
+        self.tell(f"{guest.name} ran out of time.")
+        if guest.is_away:
+            guest.announce("is away, and their turns are now played at once.")
+            guest.tell("You are away: your turns are played at once until you press Enter.")
+
+    def make_move(self, move: str) -> None:
+        event = self.match.game.apply(move)
+        self.publish(self.match.show_event(event))
+
+    def pace(self) -> float:
+        """Return the pause before a computer's move: the longest that anyone has asked for."""
+        slowest = max(guest.delay for guest in self.guests)
+        wanted = table_delay(slowest, len(self.match.names))
+        delay = max(wanted, self.server.settings.flags["delay"])
+        return max(self.match.pace(delay), MIN_DELAY)
+
+    # What it tells.
+
+    def audience(self) -> list[Guest]:
+        """Return its players and its watchers."""
+        if self is self.room.watched():
+            return self.guests + self.room.unseated()
+        return self.guests
+
+    def tell(self, text: str) -> None:
+        for guest in self.audience():
+            guest.tell_news(text)
+
+    def publish(self, news: str) -> None:
+        """Tell everyone what happened, and then each player what is theirs alone."""
+        self.tell(news)
+        for guest in self.guests:
+            guest.tell(self.match.kit.show_deal(self.match.game.view(guest.seat)))
+
+    def log(self, *words: str) -> None:
+        self.server.log(f"table {self.number}:", *words)
+
+    def show_time(self) -> str:
+        seconds = max(round(self.deadline - self.clock.now()), 1)
+        if self.question is AGAIN and not self.has_a_yes():
+            return counted(math.ceil(seconds / 60), "minute")
+        return counted(seconds, "second")
+
+    def show_people(self) -> str:
+        return listing([guest.name for guest in self.guests], "and")
+
+    def show_wait(self) -> str:
+        if self.clock.is_paused:
+            return f"Waiting for {self.show_people()} to come back..."
+        names = [guest.name for guest in self.awaited()]
+        if not names:
+            return ""
+        if self.question is AGAIN:
+            return f"Waiting for {listing(names, 'and')} to say whether to play again..."
+        return f"Waiting for {listing(names, 'and')}..."
+
+    def show_seats(self) -> str:
+        cells = []
+        for seat, name in enumerate(self.match.names):
+            if guest := self.guest_at(seat):
+                cells.append(f"[{seat}] {guest.show_name()}")
+            elif seat in self.match.computers:
+                cells.append(f"[{seat}] {name} (computer)")
+            else:
+                cells.append(f"[{seat}] {name} (left)")
+        return " | ".join(cells)
+
+    # Changes of company.
+
+    def guest_at(self, seat: int) -> Guest | None:
+        for guest in self.guests:
+            if guest.seat == seat:
+                return guest
+        return None
+
+    def unseat(self, guest: Guest) -> None:
+        self.guests.remove(guest)
+        del self.wins[guest.name]
+        guest.stand()
+
+    def replace(self, guest: Guest) -> None:
+        """Give away the seat of a guest who has gone for good."""
+        is_last = len(self.guests) == 1
+        if self.match.game.turn is not None:
+            self.match.hand_to_computer(guest.seat, self.server.stand_in)
+            news = "quit."
+            heir = "" if is_last else cpu_name(guest.seat)
+        else:  # at the next deal the people close ranks, and watchers sit down
+            news = "left."
+            heir = "" if is_last or self.room.queue() else cpu_name(len(self.guests) - 1)
+        if heir:
+            news += f" A computer, {heir}, takes the seat."
+        guest.announce(news)
+        self.unseat(guest)
+
+    def review(self) -> None:
+        """Close, pause or go on, whichever the company now calls for."""
+        if all(guest.overdue for guest in self.guests):
+            self.close(THANKS)
+        elif any(guest.connection for guest in self.guests):
+            self.clock.resume()
+            self.clock.wake()
+        else:
+            self.clock.pause()
+
+    def close(self, reason: str) -> None:
+        if self.story:
+            self.story.cancel()
+        self.story = None
+        for guest in self.guests:
+            guest.forget(reason)
+        self.guests = []
+        self.tell("The table has closed.")
+        self.log("closed.")
+        self.room.close_table(self)
+
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        """Close this table, and no other, if the game's code fails in here."""
+        try:
+            yield
+        except Exception:
+            self.log(f"failed:\n{traceback.format_exc(limit=-3)[-2000:]}")
+            self.close("Sorry, the game at this table failed. Please join again.")
+            self.room.review()
+
+
+class Room:
+    """One group of friends: their tables, and those who wait. A table of strangers has its own."""
+
+    def __init__(self, server: Server, name: str) -> None:
+        self.server = server
+        self.name = name  # "" for strangers
+        self.people = server.settings.people  # at a full table
+        self.guests: list[Guest] = []  # all of them; those with no seat get one in this order
+        self.tables: list[Table] = []
+        self.notice = ""  # what those with no seat were last told of how things stand
+
+    def unseated(self) -> list[Guest]:
+        return [guest for guest in self.guests if not guest.table]
+
+    def queue(self) -> list[Guest]:
+        """Return those who are present and want a seat."""
+        return [guest for guest in self.unseated() if guest.connection]
+
+    def watched(self) -> Table | None:
+        """Return the table that those with no seat watch: the newest, but best not a paused one."""
+        for table in reversed(self.tables):
+            if not table.clock.is_paused:
+                return table
+        return self.tables[-1] if self.tables else None
+
+    def takes_strangers(self) -> bool:
+        return not self.tables and len(self.guests) < self.people
+
+    def free_name(self, name: str) -> str:
+        taken = [YOU, *self.server.settings.names]  # those are the computers' names
+        taken += [guest.name for guest in self.guests]
+        return unique_name(name, taken)
+
+    def admit(self, guest: Guest) -> None:
+        self.guests.append(guest)
+
+    def put_first(self, guest: Guest) -> None:
+        self.guests.remove(guest)
+        self.guests.insert(0, guest)
+
+    def remove(self, guest: Guest) -> None:
+        if guest in self.guests:
+            self.guests.remove(guest)
+
+    def chatter(self, text: str, but: Collection[Guest]) -> None:
+        """Tell the room. One who is behind in reading misses it, and is not cut off for it."""
+        for guest in self.guests:
+            if guest not in but and guest.connection and not guest.connection.is_behind():
+                guest.tell(text)
+
+    def review(self, newcomer: Guest | None = None) -> None:
+        """After anyone has come or gone: see to the tables, and say how things now stand."""
+        for table in list(self.tables):
+            table.review()
+        if len(self.queue()) >= self.people:
+            self.open_table()
+        if not self.unseated():
+            self.notice = ""
+            return
+        notice = self.show_wait()
+        for guest in self.queue():
+            if notice != self.notice or guest is newcomer:
+                guest.tell(notice)
+                if self.tables:
+                    guest.prompt()
+        self.notice = notice
+
+    def open_table(self) -> str:
+        """Seat those who are in the queue, or else return why not."""
+        if self.server.is_out_of_tables():
+            return FULL
+        table = Table(self)
+        self.tables.append(table)
+        self.server.add_table(table)
+        table.open()
+        if table.guests:
+            self.chatter(f"A new table has opened for {table.show_people()}.", but=table.guests)
+        return ""
+
+    def close_table(self, table: Table) -> None:
+        self.tables.remove(table)
+        self.server.remove_table(table)
+
+    def show_wait(self) -> str:
+        """Tell someone with no seat how things stand, and what they can do."""
+        where = f"Room: {self.name}. " if self.name else ""
+        table = self.watched()
+        if table and table.clock.is_paused:
+            return (
+                f"{where}The table of {table.show_people()} is paused, since nobody is there.\n"
+                "You can wait for it to go on, or type start for a table of your own."
+            )
+        if table:
+            return (
+                f"{where}{listing(table.match.names, 'and')} are playing.\n"
+                "You are watching, and take any free seat at the next match.\n"
+                "Type say TEXT to talk, or start for a table of your own."
+            )
+        missing = self.people - len(self.queue())
+        if missing < 1:
+            return "The server has no table free. Type start to try again."
+        return (
+            f"{where}At the table: {', '.join(guest.name for guest in self.queue())}\n"
+            "Type start to begin now with computers in the empty seats, or say TEXT to talk.\n"
+            f"Waiting for {counted(missing, 'more player')}..."
+        )
+
+    def show_company(self) -> str:
+        lines = [f"Room: {self.name or 'none'}"]
+        for place, table in enumerate(self.tables, 1):
+            if len(self.tables) > 1:
+                lines.append(f"Table {place}:")
+            lines.append(table.show_seats())
+        if waiting := self.unseated():
+            lines.append(" | ".join(f"{guest.show_name()} is waiting" for guest in waiting))
+        return "\n".join(lines)
+
+
+class Server:
+    """Reads each connection's first line, and sends it to a room or back to its seat."""
+
+    def __init__(
+        self, settings: Settings, loop: asyncio.AbstractEventLoop, log: Callable[..., None]
+    ) -> None:
+        self.settings = settings
+        self.loop = loop
+        self.log = log
+        self.max_clients = room_for_clients(settings.flags["max_clients"])
+        self.max_tables = min(MAX_TABLES, MAX_SEATS // len(settings.names))
+        (self.stand_in,) = load_bots(settings.kit, settings.flags["cpu"][:1])  # for empty seats
+        self.clients: set[Connection] = set()
+        self.guests: dict[str, Guest] = {}  # by seat code
+        self.tables: set[Table] = set()
+        self.rooms = weakref.WeakValueDictionary[str, Room]()  # each lasts as long as its guests
+        self.table_numbers = itertools.count(1)
+        self.match_numbers = itertools.count()
+
+    def next_seed(self) -> str | None:
+        """Return the seed for a new match. None stands for the system's randomness."""
+        seed = self.settings.flags["seed"]
+        return None if seed is None else f"{seed}/{next(self.match_numbers)}"
+
+    def add_table(self, table: Table) -> None:
+        self.tables.add(table)
+
+    def remove_table(self, table: Table) -> None:
+        self.tables.remove(table)
+
+    def check_out(self, guest: Guest) -> None:
+        del self.guests[guest.code]
+
+    def is_out_of_tables(self) -> bool:
+        return len(self.tables) >= self.max_tables
+
+    def is_full(self) -> bool:
+        """Whether newcomers must be turned away. Nobody who has a seat ever loses it to this."""
+        return self.is_out_of_tables() or len(self.guests) >= MAX_SEATS
+
+    def new_connection(self) -> Any:
+        return Connection(self.loop, self.clients, self.welcome)
+
+    def welcome(self, connection: Connection) -> None:
+        def explain_joining() -> None:  # `connect` has long since spoken, so this is a person
+            connection.tell(HOW_TO_JOIN)
+            too_slow = f"No join or rejoin came within {JOIN_SECONDS} seconds."
+            connection.timer.set(JOIN_SECONDS - 1, connection.bye, too_slow)
+
+        is_one_too_many = len(self.clients) > self.max_clients
+        connection.hand_to(partial(self.hear_first, connection, is_one_too_many))
+        if is_one_too_many or self.is_full():  # but those who have a seat get a moment to say so
+            connection.timer.set(0.5, connection.bye, FULL)
+        else:
+            connection.timer.set(1, explain_joining)
+
+    def hear_first(self, connection: Connection, is_one_too_many: bool, line: str) -> None:
+        kit = self.settings.kit
+        word, rest = first_word(line)
+        try:
+            if word == "rejoin":
+                self.rejoin(connection, tidy(rest))
+            elif is_one_too_many or self.is_full():
+                connection.bye(FULL)
+            elif word == "join":
+                self.join(connection, rest)
+            else:
+                reply = run_command(line, {"rules": lambda: kit.rules}, show_help(kit, ["rules"]))
+                connection.tell(f"{reply}\n{HOW_TO_JOIN}" if reply else HOW_TO_JOIN)
+        except Quit:
+            connection.bye(THANKS)
+        except Retry as reason:
+            connection.bye(str(reason))
+
+    def rejoin(self, connection: Connection, text: str) -> None:
+        guest = self.guests.get(text.removesuffix(IF_FREE))
+        if not guest:
+            raise Retry(NO_SEAT)
+        if guest.connection and text.endswith(IF_FREE):
+            raise Retry(IN_USE)
+        guest.rejoin(connection)
+
+    def join(self, connection: Connection, text: str) -> None:
+        name, _, place = text.partition("@")
+        room = self.find_room(clean_name(place, "room"))
+        guest = Guest(room, room.free_name(clean_name(name) or "Guest"))
+        self.guests[guest.code] = guest
+        room.admit(guest)
+        guest.attach(connection)
+        guest.tell(f"== {self.settings.kit.title} ==\n{guest.show_help()}")
+        guest.tell(f"Welcome, {guest.name}.")
+        guest.tell("If you drop, connect again. From another computer, add --rejoin and this code.")
+        connection.send(SEAT_CODE + guest.code)
+        watches = room.tables and len(room.queue()) < room.people
+        guest.announce("joined, and is watching." if watches else "joined.")
+        room.review(guest)
+
+    def find_room(self, name: str) -> Room:
+        """Return the room of this name or, for "", the one where strangers are now gathering."""
+        room = self.rooms.get(tidy(name))
+        if room is None or (not name and not room.takes_strangers()):
+            room = Room(self, name)
+            self.rooms[tidy(name)] = room
+        return room
+
+
+# ---- Serving: the listener, the log and the signals ----------------------------------------------
+
+MAX_LOG_LINES = 10_000  # that wait to be written
+
+
 @contextlib.contextmanager
 def open_log() -> Iterator[Callable[..., None]]:
-    """Write in a thread, and drop lines that nobody reads: that must never hold up the tables."""
+    """Give a function that logs. A log that nobody reads loses lines, and holds up no table."""
     import queue
     import threading
 
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def log(*words: str) -> None:
-        if lines.qsize() < 10_000:
-            lines.put(" ".join([time.strftime("%Y-%m-%d %H:%M:%S"), *words]) + "\n")
+        if lines.qsize() < MAX_LOG_LINES:
+            now = time.strftime("%Y-%m-%d %H:%M:%S")
+            lines.put(" ".join([now, *words]) + "\n")
 
     def write() -> None:
-        with contextlib.suppress(OSError):
+        # With no buffer there is no lock, which Python would abort on at exit.
+        with contextlib.suppress(OSError), open(sys.stdout.fileno(), "wb", 0, closefd=False) as out:
             while line := lines.get():
-                os.write(sys.stdout.fileno(), line.encode(sys.stdout.encoding, "backslashreplace"))
+                out.write(line.encode(sys.stdout.encoding, "backslashreplace"))
 
     writer = threading.Thread(target=write, daemon=True)
     writer.start()
@@ -1588,536 +3279,47 @@ def open_log() -> Iterator[Callable[..., None]]:
         writer.join(0.5)
 
 
-class Guest:
-    """A person who has joined. They outlast any one connection."""
+async def accept_clients(server: Server, listener: socket.socket) -> None:
+    """Let clients in. asyncio's create_server would log thousands of errors if files ran out."""
+    import asyncio
 
-    def __init__(self, room: Room, name: str) -> None:
-        self.server, self.room, self.name = room.server, room, name
-        self.code = SYSTEM_RANDOM.randbytes(8).hex()
-        self.table: Table | None = None  # None while they wait
-        self.seat = -1
-        self.connection: Connection | None = None
-        self.question: Question | None = None
-        self.timeouts = 0  # in a row
-        self.delay = 0.0  # the pace that they asked for
-        self.told = ""  # last, of how the queue stands
-        self.talked: list[float] = []  # when, of late
-        self.hold = Timer()  # runs while they are dropped
-        self.overdue = False  # it has run out
-
-    @property
-    def is_away(self) -> bool:
-        return self.timeouts >= AWAY_AFTER
-
-    def tell(self, text: str) -> None:
-        if self.connection and text:
-            self.connection.tell(text)
-
-    def chatter(self, text: str) -> None:
-        """Tell the others. One who is behind in reading misses it, and is not cut off for it."""
-        for other in self.room.company(self.table):
-            backlog = other.connection.transport.get_write_buffer_size() if other.connection else 0
-            if other is not self and backlog < MAX_QUEUED // 8:
-                other.tell(text)
-
-    def announce(self, news: str) -> None:
-        self.chatter(f"{self.name} {news}")
-        (self.table or self.server).log(self.name, news)
-
-    def attach(self, connection: Connection) -> None:
-        if self.connection:
-            self.connection.bye("Your seat was taken over from another connection.")
-        self.connection, self.overdue, self.told = connection, False, ""
-        self.hold.cancel()
-        connection.timer.cancel()
-        connection.on_line, connection.on_lost = self.hear, self.drop
-
-    def rejoin(self, connection: Connection) -> None:
-        self.attach(connection)
-        self.come_back()
-        if self.table:
-            self.table.carry_on()
-            with self.table.guard():
-                self.tell(self.show_status())
-            self.prompt()
-        else:
-            self.room.waiting.setdefault(self)
-            self.room.gather()
-
-    def come_back(self) -> None:
-        self.timeouts = 0
-        self.tell(f"Welcome back, {self.name}.")
-        self.announce("is back.")
-
-    def drop(self) -> None:
-        self.connection = None
-        self.hold.set(HOLD_SECONDS, self.expire)
-        self.announce("lost the connection, and keeps the seat.")
-        if self.table:
-            self.table.carry_on()
-            return
-        if not self.room.name or len(self.room.waiting) > self.room.people:
-            del self.room.waiting[self]  # until they are back: a list of the absent can't grow
-        self.room.gather()
-
-    def expire(self) -> None:
-        self.overdue = True
-        if self.table:
-            self.table.carry_on()
-        else:
-            self.leave()
-
-    def forget(self, reason: str) -> None:
-        if self.connection:
-            self.connection.bye(reason)
-        self.hold.cancel()
-        del self.server.guests[self.code]
-
-    def leave(self) -> None:
-        self.forget(THANKS)
-        if self.table:
-            self.table.replace(self)
-        elif self in self.room.waiting:
-            del self.room.waiting[self]
-            self.announce("left.")
-            self.room.gather()
-
-    def prompt(self) -> None:
-        """Put this guest's question, or say what they are waiting for."""
-        if self.table and self.question and self.connection:
-            self.tell(f"You have {self.table.show_time()}.")
-            self.connection.send(question_line(self.question))
-            self.connection.asked = True
-        else:
-            self.tell((self.table or self.room.watched() or self.room).show_wait())
-
-    def commands(self) -> dict[str, Callable[[], str]]:
-        usual = {"rules": lambda: self.server.settings.kit.rules, "status": self.show_status}
-        waiting = {} if self.table else {"start": partial(self.room.gather, at_once=True)}
-        return {**usual, "who": self.show_company, "say TEXT": str, **waiting}
-
-    def hear(self, line: str) -> None:
-        with self.table.guard() if self.table else contextlib.nullcontext():
-            if was_away := self.is_away:
-                self.come_back()
-            try:
-                self.obey(line)
-            except Quit:
-                self.leave()
-            except Retry as reply:
-                if tidy(line) or not was_away:
-                    self.tell(str(reply))
-                if str(reply) or self.question:
-                    self.prompt()
-
-    def obey(self, line: str) -> None:
-        """Act on a line. As `respond` does, this raises Quit, or Retry with a reply to show."""
-        commands, (word, rest) = self.commands(), first_word(line)
-        if line == "quit":  # `connect` sends it for Ctrl-D, whatever the question
-            raise Quit
-        if line.startswith("delay "):
-            self.delay = PACE.read(rest)
-            return
-        if word == "say":
-            commands[tidy(line)] = partial(self.say, rest)
-        question = self.question or Question("", self.out_of_turn)
-        answer = respond(self.server.settings.kit, question, line, commands)
-        if isinstance(answer, Question):
-            self.question = answer
-            self.prompt()
-        elif self.table:
-            self.table.answer(self, answer)
-
-    def out_of_turn(self, text: str) -> str:
-        why = "It is not your turn" if self.table else "You are not playing yet"
-        raise Retry(f"{why}, so that line was ignored. To talk, start it with say.")
-
-    def say(self, text: str) -> str:
-        text, now = printable(" ".join(text.split())), time.monotonic()
-        self.talked = [then for then in self.talked if then > now - TALK_SECONDS]
-        if not 0 < len(text) <= MAX_TALK:
-            return f"That was not sent: say takes 1 to {MAX_TALK} characters, as in say hello."
-        if len(self.talked) == TALK_LINES:
-            return f"That was not sent: the limit is {TALK_LINES} lines in {TALK_SECONDS} seconds."
-        self.talked.append(now)
-        self.tell(self.name + SAYS + text)
-        self.chatter(self.name + SAYS + text)
-        return ""
-
-    def show_status(self) -> str:
-        return self.table.match.show_view(self.seat) if self.table else self.show_company()
-
-    def show_name(self) -> str:
-        state = " (dropped)" if not self.connection else " (away)" if self.is_away else ""
-        return self.name + state
-
-    def show_company(self) -> str:
-        table, company = self.table or self.room.watched(), self.room.company(self.table)
-        seats = [
-            f"{name} ({'computer' if table and seat in table.match.players else 'left'})"
-            for seat, name in enumerate(table.match.names if table else ())
-        ]
-        for guest in table.guests if table else ():
-            seats[guest.seat] = guest.show_name()
-        cells = [f"[{seat}] {text}" for seat, text in enumerate(seats)]
-        cells += [f"{guest.show_name()} is waiting" for guest in company if not guest.table]
-        return f"Room: {self.room.name or 'none'}\n{' | '.join(cells)}"
-
-
-class Table:
-    """Plays one match after another. `play` is the story, and yields each wait in seconds."""
-
-    def __init__(self, room: Room, guests: list[Guest]) -> None:
-        self.server, self.room = room.server, room
-        self.log = partial(self.server.log, f"table {next(self.server.table_numbers)}:")
-        self.guests: list[Guest] = []
-        self.wins: Counter[str] = Counter()
-        self.story = self.play(guests)
-        self.timer = Timer()
-        self.due = 0.0  # when the story goes on
-        self.grace = 0.0  # the seconds on a clock after its warning
-        self.paused_with: float | None = None  # the seconds left when the last guest dropped
-        self.bytes = 0  # about what its match holds
-
-    @contextlib.contextmanager
-    def guard(self) -> Iterator[None]:
-        """A game's code runs only in here, so that a fault closes this table alone."""
+    while True:
         try:
-            yield
-        except Exception:
-            import traceback
-
-            self.log(f"closed by an error\n{traceback.format_exc(limit=-3)[-2000:]}")
-            self.close("Sorry, the game at this table failed. Please join again.")
-
-    def wait(self, seconds: float) -> None:
-        self.due = time.monotonic() + seconds
-        self.timer.set(seconds, self.go_on)
-
-    def go_on(self) -> None:
-        with self.guard():
-            if self.paused_with is None:
-                self.wait(next(self.story))
-
-    def tell(self, text: str) -> None:
-        for guest in self.room.company(self):
-            guest.tell(text)
-
-    def weigh(self, size: int) -> None:
-        self.server.held += size - self.bytes
-        self.bytes = size
-
-    def play(self, newcomers: list[Guest]) -> Iterator[float]:
-        while True:
-            match = self.deal(newcomers)
-            while match.game.turn is not None:
-                yield from self.take_turn(match, match.game.turn)
-            yield 0
-            result = show_winners(match.game.winners, match.names)
-            self.tell(f"{result}\n{match.tally(self.wins)}")
-            names = [match.names[seat] for seat in match.game.winners] or ["nobody"]
-            self.log(f"won by {listing(names, 'and')}.")
-            here = [g for g in self.guests if g.connection or not (g.is_away or g.overdue)]
-            for guest in (yield from self.ask(here, AGAIN)):
-                guest.timeouts = AWAY_AFTER
-                if guest.connection:
-                    way_back = f"For five minutes, --rejoin {guest.code} gets your seat back."
-                    guest.connection.bye(f"{THANKS} The time to answer ran out. {way_back}", True)
-            yield 0
-            for guest in [guest for guest in self.guests if guest.overdue]:
-                guest.leave()
-            newcomers = self.room.present() if self is self.room.watched() else []
-
-    def deal(self, newcomers: list[Guest]) -> Match:
-        for guest in newcomers[: self.room.people - len(self.guests)]:
-            del self.room.waiting[guest]
-            guest.table, guest.name = self, unique_name(guest.name, [g.name for g in self.guests])
-            self.guests.append(guest)
-        self.guests.sort(key=lambda guest: guest.seat == 0)  # the last to open goes to the back
-        self.match = Match(self.server.settings, next(self.server.seeds))
-        self.weigh(self.server.match_bytes)
-        for seat, guest in enumerate(self.guests):
-            guest.seat, self.match.names[seat] = seat, guest.name
-        for seat in range(len(self.guests), self.room.people):
-            self.seat_computer(seat)
-        self.publish(f"{BEGINS}{listing(self.match.names, 'and')}.")
-        return self.match
-
-    def seat_computer(self, seat: int) -> None:
-        self.match.names[seat] = cpu_name(seat)
-        self.match.players[seat] = self.server.stand_in(stream(self.match.seed, seat))
-
-    def publish(self, news: str) -> None:
-        """Tell everyone what happened, and then each guest what is theirs alone."""
-        self.tell(news)
-        for guest in self.guests:
-            guest.tell(self.match.kit.show_deal(self.match.game.view(guest.seat)))
-
-    def take_turn(self, match: Match, seat: int) -> Iterator[float]:
-        view, guest = match.game.view(seat), next((g for g in self.guests if g.seat == seat), None)
-        if guest is None:
-            wanted = table_delay(max(each.delay for each in self.guests), len(match.names))
-            yield max(match.pace(max(wanted, match.settings.flags["delay"])), MIN_DELAY)
-            self.move(match.computer_move(view))
-            return
-        # Never at once: lines that were sent before a question must not answer it.
-        yield MIN_DELAY if guest.is_away else 0
-        if guest not in self.guests:
-            return
-        if not guest.is_away:
-            guest.tell(match.show_view(seat, f"Your turn, {guest.name}"))
-            if not (yield from self.ask([guest], match.question(view))):
-                return
-            guest.timeouts += 1
-            self.tell(f"{guest.name} ran out of time.")
-            if guest.is_away:
-                guest.announce("is away, and their turns are now played at once.")
-                guest.tell("You are away: your turns are played at once until you press Enter.")
-        self.move(match.kit.fallback(view))
-
-    def move(self, move: str) -> None:
-        self.publish(self.match.show_event(self.match.game.apply(move)))
-        self.weigh(self.bytes + MOVE_BYTES)
-
-    def ask(self, guests: list[Guest], question: Question) -> Generator[float, None, list[Guest]]:
-        """Wait until these guests have answered or their time is up, and return the silent ones."""
-        timeout = self.server.settings.flags["timeout"]
-        self.question, self.grace = question, min(timeout / 4, 10)
-        self.due = time.monotonic() + timeout - self.grace
-        for guest in guests:
-            guest.question = question
-        for guest in self.room.company(self):
-            guest.prompt()
-        yield timeout - self.grace
-        if self.asked():
-            self.due, self.grace = time.monotonic() + self.grace, 0
-            for guest in self.asked():
-                guest.tell(f"{WARNING}{self.show_time()} left.")
-            yield self.due - time.monotonic()
-        silent = self.asked()
-        for guest in silent:
-            guest.question = None
-        return silent
-
-    def asked(self) -> list[Guest]:
-        return [guest for guest in self.guests if guest.question]
-
-    def show_time(self) -> str:
-        return counted(max(round(self.due + self.grace - time.monotonic()), 1), "second")
-
-    def show_wait(self) -> str:
-        names = [guest.name for guest in self.asked()]
-        return f"Waiting for {listing(names, 'and')}..." if names else ""
-
-    def answer(self, guest: Guest, answer: str) -> None:
-        if self.match.game.turn is not None:
-            guest.question = self.question  # which stands if the game refuses this answer
-            self.move(answer)
-        elif answer == "no":
-            raise Quit
-        else:
-            self.tell(f"{guest.name} will play again.")
-        guest.question, guest.timeouts = None, 0
-        guest.prompt()
-        if not self.asked():
-            self.wait(0)
-
-    def replace(self, guest: Guest) -> None:
-        """Give to a computer the seat of a guest who has gone for good."""
-        self.guests.remove(guest)
-        del self.wins[guest.name]
-        over = self.match.game.turn is None  # then the people will close ranks, and watchers sit
-        if not over:
-            self.seat_computer(guest.seat)
-        heir = f" A computer, {cpu_name(len(self.guests) if over else guest.seat)}, takes the seat."
-        if not self.guests or (over and self.room.company(self) != self.guests):
-            heir = ""
-        guest.announce(f"{'left' if over else 'quit'}.{heir}")
-        if guest.question and not self.asked():
-            self.wait(0)
-        self.carry_on()
-
-    def carry_on(self) -> None:
-        """After a change of company: close, pause or go on, whichever is now called for."""
-        connected = any(guest.connection for guest in self.guests)
-        if all(guest.overdue for guest in self.guests):
-            self.close()
-        elif connected and self.paused_with is not None:
-            self.wait(self.paused_with)
-            self.paused_with = None
-        elif not connected and self.paused_with is None:
-            self.paused_with = self.due - time.monotonic()
-
-    def close(self, reason: str = THANKS) -> None:
-        for guest in self.guests:
-            guest.forget(reason)
-        self.guests, self.story = [], iter(())  # with no cycle left, the table is freed at once
-        self.timer.cancel()
-        self.weigh(0)
-        self.tell("The table has closed.")
-        self.room.tables.remove(self)
-        self.room.gather()
-        self.log("closed.")
+            sock, _ = await server.loop.sock_accept(listener)
+            tune(sock)
+            await server.loop.connect_accepted_socket(server.new_connection, sock)
+        except OSError as error:  # or it is only that a caller has given up already
+            out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
+            await asyncio.sleep(0.25 if out_of_files else 0.002)
 
 
-class Room:
-    """The tables of those who named one room, and its queue. Strangers share a nameless one."""
+async def run_server(settings: Settings, listener: socket.socket, log: Callable[..., None]) -> int:
+    """Serve until a signal comes, say goodbye to everyone, and return the exit status."""
+    import asyncio
 
-    def __init__(self, server: Server, name: str) -> None:
-        self.server = server
-        self.name = name
-        self.people = server.settings.people  # at a full table
-        self.waiting: dict[Guest, None] = {}  # in order of arrival
-        self.tables: list[Table] = []
+    def report(_: object, context: dict[str, Any]) -> None:
+        """Log a fault, but no OSError: Windows raises one for each client that vanishes."""
+        error = context.get("exception")
+        if not isinstance(error, OSError):
+            log(f"{context['message']}: {error!r}")
 
-    def present(self) -> list[Guest]:
-        return [guest for guest in self.waiting if guest.connection]
-
-    def watched(self) -> Table | None:
-        return self.tables[-1] if self.name and self.tables else None
-
-    def company(self, table: Table | None) -> list[Guest]:
-        """Return those who hear what happens at a table or, given None, in the queue."""
-        table = table or self.watched()
-        watchers = self.waiting if table is self.watched() else {}
-        return [*(table.guests if table else ()), *watchers]
-
-    def gather(self, at_once: bool = False) -> str:
-        """Open a table if enough are here, or else tell them how things stand."""
-        if not at_once and len(self.present()) < self.people:
-            text = self.show_wait()
-            for guest in self.waiting:
-                if guest.told != text:
-                    guest.told = text
-                    guest.tell(text)
-        elif at_once and self.server.is_full():
-            return FULL
-        else:
-            self.tables.append(Table(self, sorted(self.waiting, key=lambda g: not g.connection)))
-            self.tables[-1].go_on()
-        return ""
-
-    def show_wait(self) -> str:
-        where = f"Room: {self.name}. " if self.name else ""
-        if table := self.watched():
-            return (
-                f"{where}{listing(table.match.names, 'and')} are playing.\n"
-                "You are watching, and take any free seat at the next match.\n"
-                "Type say TEXT to talk, or start for a table of your own."
-            )
-        return (
-            f"{where}At the table: {', '.join(guest.show_name() for guest in self.waiting)}\n"
-            "Type start to begin now with computers in the empty seats, or say TEXT to talk.\n"
-            f"Waiting for {counted(self.people - len(self.present()), 'more player')}..."
-        )
-
-
-class Server:
-    """Reads each connection's first line, and sends it to a room or back to its seat."""
-
-    def __init__(self, settings: Settings, log: Callable[..., None]) -> None:
-        import tracemalloc
-        import weakref
-
-        self.settings = settings
-        self.log = log
-        self.limit = room_for_clients(settings.flags["max_clients"])
-        self.stand_in = find_bot(settings.kit, settings.flags["cpu"][0])  # for empty seats
-        computers = (self.stand_in,) * settings.people + settings.computers
-        tracemalloc.start()
-        Match(settings._replace(computers=computers), settings.flags["seed"])
-        self.match_bytes = tracemalloc.get_traced_memory()[1] + TABLE_BYTES
-        tracemalloc.stop()
-        self.clients: set[Connection] = set()
-        self.guests: dict[str, Guest] = {}  # by seat code
-        self.rooms = weakref.WeakValueDictionary[str, Room]()  # each lasts as long as its guests
-        self.held = 0  # bytes, by all the tables
-        self.table_numbers = itertools.count(1)
-        seed = settings.flags["seed"]  # None stands for the system's randomness
-        self.seeds = (None if seed is None else f"{seed}/{number}" for number in itertools.count())
-
-    def is_full(self) -> bool:
-        return self.held + GUEST_BYTES * len(self.guests) >= MAX_HELD
-
-    async def run(self, listener: socket.socket) -> None:
-        """Serve until cancelled, and then say goodbye to everyone."""
-        import asyncio
-
-        def report(_: object, context: dict[str, Any]) -> None:
-            """Windows reports each client that vanishes, and a full stderr would block."""
-            if not isinstance(error := context.get("exception"), OSError):
-                self.log(f"{context['message']}: {error!r}")
-
-        loop = asyncio.get_running_loop()
-        loop.set_exception_handler(report)
-        if sys.platform != "win32":  # with no handler at all, the loop can sleep through a Ctrl-C
-            loop.add_signal_handler(signal.SIGWINCH, ignore)
-        protocol: Any = partial(Connection, self.clients, self.welcome)
-        try:
-            while True:  # not create_server, which logs thousands of errors if descriptors run out
-                try:
-                    sock, _ = await loop.sock_accept(listener)
-                    tune(sock)
-                    await loop.connect_accepted_socket(protocol, sock)
-                except OSError as error:  # or it is only that a caller has given up already
-                    out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
-                    await asyncio.sleep(0.25 if out_of_files else 0.002)
-        finally:
-            for connection in list(self.clients):
-                connection.bye("The server is shutting down.")
-            await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
-
-    def welcome(self, connection: Connection) -> None:
-        def explain_joining() -> None:  # `connect` has long since spoken, so this is a person
-            connection.tell(HOW_TO_JOIN)
-            too_slow = f"No join or rejoin came within {JOIN_SECONDS} seconds."
-            connection.timer.set(JOIN_SECONDS - 1, connection.bye, too_slow)
-
-        full = len(self.clients) > self.limit or self.is_full()
-        if full:  # but those who have a seat get a moment to say so
-            connection.timer.set(0.5, connection.bye, FULL)
-        else:
-            connection.timer.set(1, explain_joining)
-        connection.on_line = partial(self.hear_first, connection, full)
-
-    def hear_first(self, connection: Connection, full: bool, line: str) -> None:
-        kit, (word, rest) = self.settings.kit, first_word(line)
-        if word == "rejoin" and tidy(rest) in self.guests:
-            self.guests[tidy(rest)].rejoin(connection)
-        elif word == "rejoin":
-            connection.bye(NO_SEAT)
-        elif tidy(line) in QUIT_WORDS:
-            connection.bye(THANKS)
-        elif full or self.is_full():
-            connection.bye(FULL)
-        elif word == "join":
-            try:
-                self.join(connection, *rest.partition("@")[::2])
-            except Retry as reason:
-                connection.bye(str(reason))
-        else:
-            about = {"help": show_help(kit, ["rules"]), "rules": kit.rules}.get(tidy(line), "")
-            connection.tell(f"{about}\n{HOW_TO_JOIN}".lstrip())
-
-    def join(self, connection: Connection, name: str, place: str) -> None:
-        kit, place = self.settings.kit, clean_name(place, "room")
-        room = self.rooms.setdefault(tidy(place), Room(self, place))
-        taken = [YOU, *map(cpu_name, range(len(self.settings.names)))]
-        taken += [guest.name for guest in room.company(None)]
-        guest = Guest(room, unique_name(clean_name(name) or "Guest", taken))
-        self.guests[guest.code] = guest
-        room.waiting[guest] = None
-        guest.attach(connection)
-        guest.tell(f"== {kit.title} ==\n{show_help(kit, guest.commands())}")
-        guest.tell(f"Welcome, {guest.name}.")
-        guest.tell("Note this code: if you drop, --rejoin CODE gets your seat back for 5 minutes.")
-        connection.send(SEAT_CODE + guest.code)
-        guest.announce("joined, and is watching." if room.watched() else "joined.")
-        room.gather()
-
-
-def connect_command(host: str, port: int) -> str:
-    return f"{command()} connect {shell_words(printable(show_address(host, port)))}"
+    loop = asyncio.get_running_loop()
+    loop.set_exception_handler(report)
+    statuses: asyncio.Queue[int] = asyncio.Queue()
+    if sys.platform != "win32":  # the loop takes a signal between steps, and never inside one
+        for name, status in {"SIGTERM": 0, "SIGHUP": 129, "SIGINT": 130, "SIGQUIT": 131}.items():
+            if is_heeded(name):
+                loop.add_signal_handler(getattr(signal, name), statuses.put_nowait, status)
+    server = Server(settings, loop, log)
+    log(f"Up to {counted(server.max_clients, 'client')}. Ctrl-C stops the server.")
+    door = loop.create_task(accept_clients(server, listener))
+    try:
+        return await statuses.get()
+    finally:
+        door.cancel()
+        for connection in list(server.clients):
+            connection.bye(SHUTTING_DOWN)
+        await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
 
 
 def serve(settings: Settings, terminal: Terminal) -> None:
@@ -2125,33 +3327,159 @@ def serve(settings: Settings, terminal: Terminal) -> None:
     import socket
 
     gc.set_threshold(200, 3, 100)  # short pauses: with 10,000 clients the usual ones take 30 ms
-    handle_signal("SIGTERM", lambda *_: sys.exit(0))
+    handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
     with listen(settings.flags["host"], settings.flags["port"]) as listener, open_log() as log:
-        server, (host, port) = Server(settings, log), listener.getsockname()[:2]
-        way = connect_command(socket.gethostname() if host in ("0.0.0.0", "::") else host, port)
-        terminal.write(f"Listening on {show_address(host, port)}\nFriends run: {way}\n")
+        host, port, *_ = listener.getsockname()
+        known_as = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        terminal.write(f"Listening on {show_address(host, port)}\n")
+        terminal.write(f"Friends run: {connect_command(known_as, port)}\n")
         if host.startswith("127.") or host == "::1":
             terminal.say("Only this computer can connect. For your network, add --host 0.0.0.0")
-        log(f"Up to {counted(server.limit, 'client')}. Ctrl-C stops the server.")
-        asyncio.run(server.run(listener))
+        status = asyncio.run(run_server(settings, listener, log))
+    sys.exit(status)
+
+
+# ---- Saved seats: how `connect` finds its way back -----------------------------------------------
+
+SEAT_FOLDER = "~/.card-game-seats"
+STALE_SECONDS = 24 * 3600  # after which a saved seat is deleted unread
+
+
+class SavedSeats:
+    """The seat codes that one command has been given. Each is in a file that is its user's alone.
+
+    A file is a convenience, so any trouble with one is passed over.
+    """
+
+    def __init__(self, command_line: str) -> None:
+        self.folder = os.path.expanduser(SEAT_FOLDER)
+        self.heading = ascii(command_line) + "\n"  # a file has this line, and then a code
+        self.paths: dict[str, str] = {}  # by code, the newest last
+
+    def load(self) -> None:
+        """Find this command's files, and delete any command's that are too old to be of use."""
+        found = []
+        for path in glob.glob(os.path.join(glob.escape(self.folder), "seat-*")):
+            with contextlib.suppress(OSError):
+                saved = os.path.getmtime(path)
+                if saved < time.time() - STALE_SECONDS:
+                    os.remove(path)
+                    continue
+                with open(path, encoding="ascii", errors="replace") as file:
+                    if file.readline() == self.heading:
+                        found.append((saved, printable(file.readline(100)), path))
+        self.paths = {code: path for _, code, path in sorted(found)}
+
+    def save(self, code: str) -> None:
+        import tempfile
+
+        with contextlib.suppress(OSError):
+            if code in self.paths:
+                os.utime(self.paths[code])
+                return
+            os.makedirs(self.folder, mode=0o700, exist_ok=True)
+            descriptor, self.paths[code] = tempfile.mkstemp(prefix="seat-", dir=self.folder)
+            with open(descriptor, "w", encoding="ascii", errors="replace") as file:
+                file.write(f"{self.heading}{code}\n")
+
+    def forget(self, code: str) -> None:
+        if code in self.paths:
+            with contextlib.suppress(OSError):
+                os.remove(self.paths.pop(code))
 
 
 # ---- Client: `connect` ---------------------------------------------------------------------------
 
 CONNECT_SECONDS = 10  # for a server to answer at all
 RECONNECT_SECONDS = 15
+BYE_SECONDS = 2  # for the server to answer a quit
 SILENT_SECONDS = 20  # for a line to be acknowledged: meanwhile keep-alive sends no probes
 BELL_SECONDS = 3  # of watching computers, after which a question rings
+QUESTION_KINDS = ("move", "confirm", "again")
+PROMPT = "> "
+ROW_UP = "\033[A"
+CLEAR_DOWN = "\r\033[J"
+IN_BRACKETS = r"\[(.*)\](?::(.*))?"  # "[::1]" or "[::1]:80"
+WITH_PORT = r"([^:]*):([^:]*)"  # "den:80" or ":80"
 
 
 def read_address(text: str, default_port: int) -> tuple[str, int]:
     """Read HOST, HOST:PORT, :PORT, an IPv6 address, or [IPv6]:PORT."""
-    text = tidy(text)
-    found = re.fullmatch(r"\[(.*)\](?::(.*))?", text) or re.fullmatch(r"([^:]*):([^:]*)", text)
-    host, port = found.groups(str(default_port)) if found else (text, str(default_port))
+    host = tidy(text)
+    port = str(default_port)
+    if found := re.fullmatch(IN_BRACKETS, host) or re.fullmatch(WITH_PORT, host):
+        host, port = found.groups(port)
     if host.isdigit():
         raise BadUsage(f"{quote(host)} is not a host; for a port on this computer, write :{host}")
-    return host or "127.0.0.1", Option("", 0, "", (1, 65535)).read(port, "the port ")
+    return host or "127.0.0.1", read_number(port, 1, 65535, "the port ")
+
+
+def login_name() -> str:
+    """Return the user's login name, or "" if they have none that will do at a table."""
+    import getpass
+
+    try:
+        name, _, _ = getpass.getuser().partition("@")
+    except (OSError, KeyError, ImportError):  # which of them depends on the system and the Python
+        return ""
+    return clean_name(name[: MAX_LENGTH["name"]])
+
+
+class Prompt:
+    """The line that is being typed. One thread reads it, while another shows news above it."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        import threading
+
+        self.terminal = terminal
+        self.edits = bool(terminal.readline) and terminal.redraws
+        self.drawing = threading.Lock()
+        self.drawn = threading.Event()  # news waits for this, or readline would cut into it
+        self.drawn.set()
+        if hasattr(terminal.readline, "set_pre_input_hook"):
+            terminal.readline.set_pre_input_hook(self.drawn.set)
+
+    def read(self) -> str:
+        if not self.edits:
+            return self.terminal.read("")
+        with self.drawing:
+            self.drawn.clear()
+        # \001 and \002 tell readline that what is between them takes up no room.
+        return self.terminal.read(f"\001{CLEAR_ROW}\002{PROMPT}")
+
+    def show(self, line: str, kind: str = "text") -> None:
+        with self.drawing:
+            if self.edits:
+                self.drawn.wait(0.1)  # not for ever: libedit never calls its hook
+                self.drawn.set()
+                self.erase()
+            self.terminal.say(line, kind)
+            if self.edits:
+                self.draw()
+            elif kind in QUESTION_KINDS and self.terminal.interactive:
+                self.terminal.write(PROMPT)
+
+    def text(self) -> str:
+        typed: str = self.terminal.readline.get_line_buffer()
+        if typed.endswith("\n"):  # libedit keeps the last line
+            return PROMPT
+        return PROMPT + typed
+
+    def erase(self) -> None:
+        """Take the prompt and what has been typed off the screen, however many rows they fill."""
+        columns, _ = self.terminal.size()
+        self.terminal.write(ROW_UP * (width(self.text()) // columns) + CLEAR_DOWN)
+
+    def draw(self) -> None:
+        text = self.text()
+        columns, _ = self.terminal.size()
+        if width(text) % columns == 0:
+            text += " \r"  # the cursor stays on a full row until something more is written
+        self.terminal.write(text)
+
+
+class SeatRefused(Exception):
+    """A saved seat has gone, or someone is connected to it."""
 
 
 class Client:
@@ -2164,38 +3492,48 @@ class Client:
         import threading
 
         flags = settings.flags
-        name, room = clean_name(flags["name"]) or "Guest", clean_name(flags["room"], "room")
         self.terminal = terminal
+        self.prompt = Prompt(terminal)
         self.address = read_address("".join(settings.operands), settings.kit.port)
-        self.join = f"join {name} @{room}" if room else f"join {name}"
+        name = clean_name(flags["name"])
+        if not name and terminal.interactive:
+            name = login_name()
+        self.join = f"join {name or 'Guest'}"
+        if room := clean_name(flags["room"], "room"):
+            self.join += f" @{room}"
         self.delay = flags["delay"] if terminal.interactive and terminal.visible else 0
         self.code = printable(tidy(flags["rejoin"] or ""))
-        self.has_seat = bool(self.code)  # and not just a place in a queue, which can be lost
-        self.sock: socket.socket | None = None  # once the server has spoken
+        self.saved = SavedSeats(tidy(f"{show_address(*self.address)} {self.join}"))
+        if terminal.interactive:
+            self.saved.load()
+        self.untried = [] if self.code else list(self.saved.paths)  # codes; the last comes first
+        self.sock: socket.socket | None = None  # once the server has let us in
         self.question = ""  # the latest
         self.asked = threading.Event()
-        self.bell_from = time.monotonic() + BELL_SECONDS
+        self.bell_from = time.monotonic() + BELL_SECONDS  # a question after this time rings
+        self.waits_for_person = False  # then the next question rings, however soon it comes
         self.leaving = False
-        self.drawing = threading.Lock()
-        self.prompt_drawn = threading.Event()  # news waits for this, or readline would cut into it
-        self.prompt_drawn.set()
         self.typist = threading.Thread(target=self.type_lines, daemon=True)
 
     def run(self) -> None:
         """Play until the server's Bye, and take the seat back whenever the connection is lost."""
-        place, deadline = printable(show_address(*self.address)), None
-        while not self.leaving:
+        place = printable(show_address(*self.address))
+        deadline = None  # for getting a lost connection back
+        while True:
             cause = "no game server answered"
             try:
                 self.listen()
+            except SeatRefused:
+                continue
             except (OSError, UnicodeError) as error:
                 cause = explain(error)
             if self.leaving:
                 return
-            if self.sock and (self.code or deadline):
-                self.sock, deadline = None, time.monotonic() + RECONNECT_SECONDS
+            if self.sock and self.code:
+                self.sock = None
                 self.asked.clear()
-                self.show("The connection was lost. Trying to get your seat back...")
+                deadline = time.monotonic() + RECONNECT_SECONDS
+                self.prompt.show("The connection was lost. Trying to get your seat back...")
             elif deadline is None:
                 sys.exit(f"Can't connect to {place}: {cause}.")
             elif time.monotonic() > deadline:
@@ -2205,155 +3543,170 @@ class Client:
     def way_back(self) -> str:
         return f"To come back: {connect_command(*self.address)} --rejoin {self.code}"
 
+    def greeting(self) -> str:
+        if self.code:
+            return f"rejoin {self.code}"
+        if self.untried:
+            return f"rejoin {self.untried[-1]}{IF_FREE}"
+        return self.join
+
     def listen(self) -> None:
-        import select
+        """Connect, and show what the server says until the connection ends."""
         import socket
 
         with socket.create_connection(self.address, CONNECT_SECONDS) as sock:
             tune(sock, TCP_USER_TIMEOUT=1000 * SILENT_SECONDS)
-            greeting = f"rejoin {self.code}" if self.code else self.join
             pace = f"delay {self.delay}\n" if self.delay else ""
-            sock.sendall(f"{greeting}\n{pace}".encode())
+            sock.sendall(f"{self.greeting()}\n{pace}".encode())
             rest = b""
             while data := sock.recv(MAX_QUEUED):
                 *lines, rest = (rest[-MAX_QUEUED:] + data).split(b"\n")
                 for line in lines:
-                    self.sock = sock
-                    sock.settimeout(None)
-                    self.hear(printable(line.decode(errors="replace")))
+                    text = printable(line.decode(errors="replace"))
+                    if not self.sock:
+                        self.begin(sock, text)
+                    self.hear(text)
                 while os.name == "nt" and self.sock and not select.select([sock], [], [], 0.05)[0]:
                     pass  # there Ctrl-C can't end a wait, and would pass for a Ctrl-D
 
+    def begin(self, sock: socket.socket, first_line: str) -> None:
+        """See from the server's first line whether a saved seat is ours again."""
+        if self.untried:
+            code = self.untried.pop()
+            if first_line == BYE + NO_SEAT:
+                self.saved.forget(code)
+            if line_kind(first_line) == "bye":
+                raise SeatRefused
+            self.untried = []
+            self.code = code
+        if line_kind(first_line) != "bye":
+            self.remember()
+        sock.settimeout(None)
+        self.sock = sock
+
+    def remember(self) -> None:
+        if self.code and self.terminal.interactive:
+            self.saved.save(self.code)
+
     def hear(self, line: str) -> None:
         kind = line_kind(line)
-        if kind == "no seat" and not self.has_seat:
-            self.code = ""  # so the next connection joins anew
-            return
-        if kind == "begins":
-            self.has_seat = True
-            self.terminal.unread.clear()
         if kind == "code" and not self.code:
             self.code = line.partition(SEAT_CODE)[2].strip()
-        now, is_question = time.monotonic(), kind in ("move", "again")
-        if self.terminal.visible and (kind == "warning" or (is_question and now > self.bell_from)):
-            self.terminal.write("\a")
-        if is_question or kind == "waiting":
-            self.bell_from = now + BELL_SECONDS if is_question else 0
+            self.remember()
+        if kind == "begins":
+            self.remember()  # again, so that the file never grows stale while it is in use
+            self.terminal.mark_read()
+        self.ring(kind)
         if kind == "confirm" and not self.terminal.interactive and line != self.question:
             self.question = line  # if it comes again, "yes" was refused
             self.send("yes")
-        else:
-            self.show(line)
-        if kind in ("thanks", "no seat", "bye"):
-            sys.exit(0 if self.leaving or kind == "thanks" else 1)
+            return
+        self.prompt.show(line, kind)
+        if kind in QUESTION_KINDS:
+            self.question = line
+            self.asked.set()
+        if kind == "bye":
+            self.end(line.removeprefix(BYE))
         if not self.typist.ident:
             self.typist.start()
 
-    def show(self, line: str) -> None:
-        """With line editing, news goes above a half-typed line, which is then drawn again."""
-        terminal, kind = self.terminal, line_kind(line)
-        is_question = kind in ("move", "confirm", "again")
-        with self.drawing:
-            if terminal.edits:
-                self.prompt_drawn.wait(0.1)  # not for ever: libedit never calls its hook
-                self.prompt_drawn.set()
-                terminal.clear_row()
-                was_waiting = terminal.unread and line_kind(terminal.unread[-1]) == "waiting"
-                if was_waiting and SAYS not in line:  # then that line is out of date
-                    terminal.write(ERASE_ROW_ABOVE * len(terminal.render(terminal.unread.pop())))
-            terminal.say(line, kind)
-            if terminal.edits or (is_question and terminal.interactive):
-                terminal.show_prompt()
-        if is_question:
-            self.question = line
-            self.asked.set()
+    def ring(self, kind: str) -> None:
+        """Ring the bell for a warning, and for a question that comes after a wait."""
+        now = time.monotonic()
+        rings = kind == "warning"
+        if kind == "waiting":
+            self.waits_for_person = True
+        elif kind in ("move", "again"):
+            rings = self.waits_for_person or now > self.bell_from
+            self.waits_for_person = False
+            self.bell_from = now + BELL_SECONDS
+        if rings and self.terminal.visible:
+            self.terminal.write("\a")
+
+    def end(self, reason: str) -> NoReturn:
+        if reason in (THANKS, NO_SEAT, SHUTTING_DOWN):  # after any other, the seat may be kept
+            self.saved.forget(self.code)
+        sys.exit(0 if self.leaving or reason.startswith(THANKS) else 1)
 
     def send(self, line: str) -> None:
-        if self.bell_from:  # talk does not end a wait for another person
-            self.bell_from = time.monotonic() + BELL_SECONDS
+        self.bell_from = time.monotonic() + BELL_SECONDS
         self.asked.clear()
         with contextlib.suppress(OSError):  # after a reconnection the question comes again
             if self.sock:
                 self.sock.sendall(f"{line}\n".encode(errors="replace"))
 
+    # The rest runs in the second thread.
+
     def next_line(self) -> str:
-        terminal = self.terminal
-        if not terminal.interactive:
-            self.asked.wait()
-            line = terminal.read()
-            left_over = line_kind(self.question) == "again" and tidy(line) not in ("y", "yes")
-            return "no" if left_over else line
-        with self.drawing:
-            self.prompt_drawn.clear()
-        if hasattr(terminal.readline, "set_pre_input_hook"):
-            terminal.readline.set_pre_input_hook(self.prompt_drawn.set)
-        # \001 and \002 tell readline that what is between them takes up no room.
-        line = terminal.read(f"\001{CLEAR_ROW}\002> " if terminal.edits else "")
-        with self.drawing:
-            terminal.unread.clear()
+        if self.terminal.interactive:
+            return self.prompt.read()
+        self.asked.wait()
+        line = self.terminal.read()
+        if line_kind(self.question) == "again" and tidy(line) not in ("y", "yes"):
+            return "no"  # it is a move that was left over
         return line
 
+    def pass_on_lines(self) -> None:
+        """Send each line to the server, until the player quits."""
+        while not self.leaving:
+            line = self.next_line()
+            if line.strip() == "quit" or (not self.sock and tidy(line) in QUIT_WORDS):
+                return
+            if len(line.encode(errors="replace")) <= MAX_LINE:
+                self.send(line)
+            else:  # the server would hang up
+                self.prompt.show(TOO_LONG)
+                self.prompt.show(self.question, line_kind(self.question))
+                self.asked.set()
+
     def type_lines(self) -> None:
+        import socket
+
         try:
-            while not self.leaving and (line := self.next_line()).strip() != "quit":
-                if not self.sock and tidy(line) in QUIT_WORDS:
-                    break
-                if len(line.encode(errors="replace")) <= MAX_LINE:
-                    self.send(line)
-                else:  # the server would hang up
-                    self.show(TOO_LONG)
-                    self.show(self.question)
+            self.pass_on_lines()
         except (Quit, OSError):
             time.sleep(0.2)  # a window that closes ends the input first, and hangs up after
-        gone = self.leaving or (self.terminal.interactive and not sys.stdin.isatty())
+        window_closed = self.terminal.interactive and not sys.stdin.isatty()
+        keeps_seat = self.leaving or window_closed
         self.leaving = True
-        if not gone:
+        if not keeps_seat:
             self.send("quit")
-        time.sleep(2)  # should no Bye come, stop waiting for it
+            time.sleep(BYE_SECONDS)
         with contextlib.suppress(OSError):
             if self.sock:
-                self.sock.shutdown(2)  # both ways
+                self.sock.shutdown(socket.SHUT_RDWR)
+
+    def stop(self) -> None:
+        self.leaving = True
+        time.sleep(0.05)  # let the typing thread settle, or it could turn echo off again
+        self.terminal.clear_row()
 
 
 def connect(settings: Settings, terminal: Terminal) -> None:
+    flags = settings.flags
     if len(settings.operands) > 1:
         raise BadUsage("connect takes one address, as HOST or HOST:PORT")
-    if settings.flags["rejoin"] and (settings.flags["name"] or settings.flags["room"]):
+    if flags["rejoin"] and (flags["name"] or flags["room"]):
         raise BadUsage("--name and --room do nothing with --rejoin")
     client = Client(settings, terminal)
     with terminal.keyboard_restored():  # readline leaves echo off if we end while it waits
         try:
             client.run()
         except KeyboardInterrupt:
-            if client.code:
+            if client.code in client.saved.paths:
+                terminal.write("\nYour seat is kept. To come back, run the same command again.\n")
+            elif client.code:
                 terminal.write(f"\nYour seat is kept. {client.way_back()}\n")
             raise
         finally:
-            client.leaving = True
-            time.sleep(0.05)  # let the typing thread settle, or it could turn echo off again
-            terminal.clear_row()
+            client.stop()
 
 
-# ---- Command line: modes, options and exit statuses ----------------------------------------------
+# ---- Seating: how each mode prepares its table ---------------------------------------------------
 
-SEED = Option("--seed", None, "replay the games that this number names", (0, 10**20))
-LOOKS = (
-    Option("--ascii", False, "draw with ASCII characters only"),
-    Option("--plain", False, "for screen readers: words, and no art or redrawing"),
-)
+Typed = Collection[str]  # the names of the options that were typed, and not left to their defaults
+Prepare = Callable[[Settings, Typed], Settings]
 COMMAS = str.maketrans("，、", ",,")
-Given = Mapping[str, Any]  # the flags that were typed, by name
-
-
-class Mode(NamedTuple):
-    """A word of the command line, such as `play`. Hand `main` a dict of them, by word."""
-
-    help: str
-    run: Callable[[Settings, Terminal], None]
-    options: Sequence[Option] = LOOKS
-    operands: str = ""  # what may follow the mode's name
-    # Asks for what the typed flags leave open, and returns all that should count as typed.
-    opening: Callable[[Given, Terminal], Given] = lambda given, terminal: given
 
 
 def players_option(kit: Kit) -> Option:
@@ -2363,180 +3716,413 @@ def players_option(kit: Kit) -> Option:
     sys.exit('The Kit needs --players in its options: Option("--players", 2, "seats", (2, 6)).')
 
 
+def with_seed(settings: Settings) -> Settings:
+    """Choose a seed, if none was typed, so that any game can be played again."""
+    if settings.flags["seed"] is not None:
+        return settings
+    return settings._replace(flags=changed(settings.flags, seed=SYSTEM_RANDOM.randrange(SEEDS)))
+
+
+def table_size(settings: Settings, typed: Typed, people: int) -> int:
+    """Return --players or, without that, as many seats as the people and a list of bots need."""
+    bots = settings.flags["cpu"]
+    players: int = settings.options["players"]
+    if "players" not in typed and len(bots) > 1:
+        needed = str(people + len(bots))
+        players = players_option(settings.kit).read(needed, "--cpu names too many: ")
+    return players
+
+
+def seat(settings: Settings, names: Names, people: int) -> Settings:
+    """Name the seats, and put a computer in each one after the people's."""
+    bots = settings.flags["cpu"]
+    free = len(names) - people
+    if len(bots) not in (1, free):
+        raise BadUsage(f"--cpu names {len(bots)} bots for {counted(free, 'computer seat')}")
+    chosen = bots if len(bots) == free else bots * free
+    for name in dict.fromkeys(bots):
+        try_bot(settings.kit, name)
+    unique: list[str] = []
+    for name in names:
+        unique.append(unique_name(name, unique))
+    settings = settings._replace(
+        options=changed(settings.options, players=len(names)),
+        names=tuple(unique),
+        computers=load_bots(settings.kit, chosen),
+    )
+    try_deal(settings)
+    return settings
+
+
+def name_seats(text: str, players: int, people: int) -> list[str]:
+    """Take the names from the text of --names, and make up the rest."""
+    given = [clean_name(name) for name in text.translate(COMMAS).split(",")]
+    if len(given) > players:
+        raise BadUsage(f"--names can have 1 to {players} names, one for each player")
+    names = []
+    for place, name in itertools.zip_longest(range(players), given):
+        if name:
+            names.append(name)
+        elif place >= people:
+            names.append(cpu_name(place))
+        elif people == 1:
+            names.append(YOU)
+        else:
+            names.append(f"Player {place}")
+    return names
+
+
+def seat_at_keyboard(settings: Settings, typed: Typed) -> Settings:
+    """Seat --humans people and some computers. A game may have left any flag but --cpu out."""
+    flags = settings.flags
+    people = flags.get("humans", 0)
+    players = table_size(settings, typed, people)
+    if people > players:
+        raise BadUsage(f"--humans must be from 0 to {players}; --players adds seats")
+    if people == players and "cpu" in typed and "humans" in typed:
+        raise BadUsage("--cpu does nothing when people take every seat")
+    if "delay" in flags and "delay" not in typed:
+        flags = changed(flags, delay=table_delay(flags["delay"], players))
+    names = name_seats(flags.get("names", ""), players, people)
+    return seat(settings._replace(flags=flags), names, people)
+
+
+def prepare_own_mode(settings: Settings, typed: Typed) -> Settings:
+    """Give a game's own mode a seed if it takes --seed, and seats if it takes --cpu."""
+    if "seed" in settings.flags:
+        settings = with_seed(settings)
+    if "cpu" in settings.flags:
+        settings = seat_at_keyboard(settings, typed)
+    return settings
+
+
+def prepare_play(settings: Settings, typed: Typed) -> Settings:
+    settings = prepare_own_mode(settings, typed)
+    if settings.names and not settings.kit.screen:
+        try_text(settings)
+    return settings
+
+
+def prepare_serve(settings: Settings, typed: Typed) -> Settings:
+    """Seat the computers. No seed is chosen: without one, the system's randomness deals."""
+    kit = settings.kit
+    if not all(built_in_bot(kit, name) for name in settings.flags["cpu"]):
+        why = "serve takes no bot file, since a slow bot would stall every table"
+        raise BadUsage(f"--cpu must be {listing(kit.bots)}; {why}")
+    players = settings.options["players"]
+    people = players - settings.flags["cpus"]
+    if people < 1:
+        raise BadUsage(f"--cpus must be from 0 to {players - 1}; --players adds seats")
+    settings = seat(settings, [cpu_name(place) for place in range(players)], people)
+    # Online, a show_event that returns None means that there is nothing to tell.
+    lenient = kit._replace(show_event=lambda event, names: kit.show_event(event, names) or "")
+    settings = settings._replace(kit=lenient)
+    try_text(settings)
+    return settings
+
+
+def prepare_simulate(settings: Settings, typed: Typed) -> Settings:
+    """Seat only computers, each under the name of its bot."""
+    if settings.flags["show"] and settings.flags["seed"] is None:
+        raise BadUsage("--show needs the --seed of the simulation")
+    bots = itertools.cycle(settings.flags["cpu"])
+    names = [printable(next(bots)) for _ in range(table_size(settings, typed, people=0))]
+    return seat(with_seed(settings), names, people=0)
+
+
+def prepare_tournament(settings: Settings, typed: Typed) -> Settings:
+    """Lay a table for two. Each pair takes its seats in its own worker."""
+    fewest, most = players_option(settings.kit).limits or (2, 2)
+    if not fewest <= 2 <= most:
+        raise BadUsage(f"a tournament is played in pairs, and {settings.kit.title} is not for two")
+    settings = settings._replace(options=changed(settings.options, players=2))
+    try_deal(settings)
+    return with_seed(settings)
+
+
+PREPARE: dict[object, Prepare] = {  # by the function that runs a mode
+    play_locally: prepare_play,
+    serve: prepare_serve,
+    simulate: prepare_simulate,
+    tournament: prepare_tournament,
+}
+
+
+# ---- Command line: modes, options and exit statuses ----------------------------------------------
+
+SEED = Option("--seed", None, "deal the same cards as the last time with this number", (0, 10**20))
+LOOKS = (
+    Option("--ascii", False, "draw with ASCII characters only"),
+    Option("--plain", False, "use words and no pictures, for a screen reader"),
+)
+Given = Mapping[str, Any]  # the values of the options that were typed, by name
+USAGE = "[mode] [options]"
+# These have a space, so no option can have the same name.
+MODE_WORDS = "mode words"
+WANTS_HELP = "wants help"
+
+
+class Mode(NamedTuple):
+    """A word of the command line, such as `play`. Hand `main` a dict of them, by word.
+
+    help      What the mode does, in a few words.
+    run       `run(settings, terminal)` does it. It may raise BadUsage. `pydoc cards.Settings` and
+              `pydoc cards.Terminal` say what it may use.
+    options   The `Option`s that it takes. If --cpu is among them, its settings have seats.
+    operands  What may follow the mode's name, as --help should show it.
+    opening   `opening(given, terminal)` may ask for what the typed options leave open. It gets
+              their values by name, and returns all that should count as typed.
+
+    Leave `prepare` as it is: it is how each of the usual modes lays its table, and may change.
+    """
+
+    help: str
+    run: Callable[[Settings, Terminal], None]
+    options: Sequence[Option] = LOOKS
+    operands: str = ""
+    opening: Callable[[Given, Terminal], Given] = lambda given, terminal: given
+    prepare: Prepare | None = None
+
+
 def usual_modes(kit: Kit) -> dict[str, Mode]:
     """Return the modes that `main` offers by default, for a game to add to, change or drop."""
-    seats = (players_option(kit).limits or (2, 100))[1]
+    _, seats = players_option(kit).limits or (2, 100)
     cpu = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
     delay = PACE._replace(limits=(0.0, 60))
-    games = Option("--games", 1000, "games to play, or for each pair to play", (1, 10**9))
-    show = Option("--show", None, "print this game of the simulation, move by move", (1, 10**9))
-    jobs = Option("--jobs", None, "pairs that play at once; one a core without it", (1, 1000))
-    timeout = Option("--timeout", 60, "seconds for a move; 2 in a tournament", (0.01, 86400))
-    humans = Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats))
-    names = Option("--names", "", "the players' names in seat order, with commas")
+    games = Option("--games", 1000, "games to play", (1, 10**9))
+    timeout = Option("--timeout", 60, "seconds for a move", (0.01, 86400))
+    playing = (
+        *kit.options,
+        Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats)),
+        Option("--names", "", "the players' names, people first, with commas"),
+        cpu,
+        SEED,
+        delay,
+        *LOOKS,
+    )
     serving = (
+        *kit.options,
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
         Option("--cpus", 0, "seats of each table that computers fill", (0, seats - 1)),
+        cpu,
         timeout,
         Option("--max-clients", MAX_CLIENTS, "connections at once", (1, 1_000_000)),
+        SEED,
         delay._replace(default=0),  # `connect` asks for its own pace
     )
-    joining = (
-        Option("--name", "", "your name at the table; Guest without it"),
+    connecting = (
+        Option("--name", "", "your name at the table; without it, your login name"),
         Option("--room", "", "sit with the others who name this room"),
         Option("--rejoin", None, "take back the seat that has this code"),
+        PACE,
+        *LOOKS,
     )
-    playing = (*kit.options, humans, names, cpu, SEED, delay, *LOOKS)
-    hosting = (*kit.options, cpu, SEED, *serving)
-    simulating = (*kit.options, cpu, SEED, games, show, *LOOKS)
-    duel = [option for option in kit.options if option.name != "players"]
-    ranking = (*duel, SEED, games, jobs, timeout._replace(default=2), *LOOKS)
-    return {
-        "play": Mode("play at this keyboard (the default)", play_locally, playing),
-        "serve": Mode("host tables for friends; its --delay defaults to 0", serve, hosting),
-        "connect": Mode("join a server", connect, (*joining, PACE, *LOOKS), "[HOST[:PORT]]"),
+    simulating = (
+        *kit.options,
+        cpu,
+        games,
+        SEED,
+        Option("--show", None, "print this game of the simulation, move by move", (1, 10**9)),
+        *LOOKS,
+    )
+    ranking = (
+        *[option for option in kit.options if option.name != "players"],
+        games._replace(help="games for each pair to play"),
+        Option("--csv", None, "also write the results to this file, for a spreadsheet"),
+        SEED,
+        Option("--jobs", None, "pairs that play at once; without it, one a core", (1, 1000)),
+        timeout._replace(default=2),
+        *LOOKS,
+    )
+    modes = {
+        "play": Mode("play at this keyboard", play_locally, playing),
+        "serve": Mode("host tables for friends", serve, serving),
+        "connect": Mode("join a friend's table", connect, connecting, "[HOST[:PORT]]"),
         "simulate": Mode("pit computer players against each other", simulate, simulating),
         "tournament": Mode("rank bots: every pair plays", tournament, ranking, "BOT BOT..."),
     }
+    # Each keeps its table even if a game puts a function of its own around `run`.
+    return {word: mode._replace(prepare=PREPARE.get(mode.run)) for word, mode in modes.items()}
 
 
-def make_parser(kit: Kit, modes: Mapping[str, Mode]) -> argparse.ArgumentParser:
-    """One parser for all modes: with subparsers, an option before the mode could be lost."""
-    summary = align([(f"{word} {mode.operands}", mode.help) for word, mode in modes.items()])
-    about = [kit.title, *wrap(kit.intro.split("\n")[0], 79), "\nmodes:", *summary]
-    bots = [f"{name} (the default)" if name == kit.cpu else name for name in kit.bots]
-    epilog = f"--cpu takes {listing([*bots, 'a .py file with choose(view) or new_player(rng)'])}."
+def describe_option(option: Option) -> str:
+    """Give an option's help, with its limits and its default."""
+    notes = []
+    if option.limits and option is not SEED:
+        low, high = option.limits
+        notes.append(f"{low:g} to {high:,}")
+    if option.default:
+        notes.append(f"default {option.default}")
+    if not notes:
+        return option.help
+    return f"{option.help} ({', '.join(notes)})"
+
+
+def make_parser(options: Iterable[Option]) -> argparse.ArgumentParser:
+    """Return a parser that finds these options, and leaves their values as they were typed."""
     parser = argparse.ArgumentParser(
         prog=command(),
-        usage="%(prog)s [mode] [options]",
-        description="\n".join(about),
-        epilog="\n".join(wrap(epilog, 79)),
-        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=Terminal.size()[0] - 2),
+        usage=f"%(prog)s {USAGE}",
+        add_help=False,
         conflict_handler="resolve",  # a game may have -h
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
-    parser.add_argument("mode words", nargs="*", default=[], help=argparse.SUPPRESS)
-    users: dict[str, dict[str, Option]] = defaultdict(dict)  # by the option's name, then by mode
-    for word, mode in modes.items():
-        for option in mode.options:
-            users[option.name].setdefault(word, option)
-    group = cache(parser.add_argument_group)
-    for name, by_mode in users.items():
-        option = next(iter(by_mode.values()))
-        notes = ["{:g} to {:,}".format(*option.limits)] if option.limits and name != "seed" else []
-        notes += [f"default {option.default}"] if option.default else []
-        text = f"{option.help} ({', '.join(notes)})" if notes else option.help
-        kind: dict[str, Any] = {"metavar": "N"} if option.limits else {}
+    vars(parser)["color"] = False  # from Python 3.14 on it would colour, even with --plain
+    parser.add_argument(MODE_WORDS, nargs="*", default=[], help=argparse.SUPPRESS)
+    parser.add_argument(
+        "-h", "--help", dest=WANTS_HELP, action="store_true", help=argparse.SUPPRESS
+    )
+    by_name: dict[str, Option] = {}
+    for option in options:
+        by_name.setdefault(option.name, option)  # a game's own comes before ours of that name
+    group = parser.add_argument_group("options")
+    for name, option in by_name.items():
+        how: dict[str, Any] = {"dest": name, "help": describe_option(option).replace("%", "%%")}
         if option.default is False:
-            kind = {"action": "store_true"}
-        add = group(f"for {listing(by_mode, 'and')}").add_argument
-        add(*option.flags.split(), dest=name, help=text.replace("%", "%%"), **kind)
+            how["action"] = "store_true"
+        elif option.limits:
+            how["metavar"] = "N"
+        group.add_argument(*option.flags.split(), **how)
     return parser
 
 
-def read_words(typed: dict[str, Any], modes: Mapping[str, Mode]) -> tuple[Mode, Given, list[str]]:
-    """Check what the parser found against the chosen mode. Return that, its flags and operands."""
-    word, *operands = typed.pop("mode words") or ["play"]
-    if word not in modes:
-        raise BadUsage(f"{quote(word)} is not a mode: choose {listing(modes)}")
-    mode, given = modes[word], {}
-    if operands and not mode.operands:
-        raise BadUsage(f"{word} takes only options, not {quote(operands[0])}")
+def show_options(kit: Kit, mode: Mode) -> str:
+    """Give a mode's options as argparse sets them out, and the bots if it takes any."""
+    _, _, text = make_parser(mode.options).format_help().partition("\n\n")  # less the usage
+    if any(option.name in ("cpu", "jobs") for option in mode.options):
+        bots = [f"{name} (the default)" if name == kit.cpu else name for name in kit.bots]
+        bots.append("a .py file that defines choose(view) or new_player(rng)")
+        text += f"\nA computer player is {listing(bots)}."
+    return text.strip("\n")
+
+
+def show_modes(modes: Mapping[str, Mode]) -> str:
+    """List the modes, each with the flags that playing does not have."""
+    playing = modes["play"].options if "play" in modes else ()
+    known = {option.name for option in playing}
+    lines = ["modes:"]
+    for word, mode in modes.items():
+        lines.append(f"  {squeeze(f'{word} {mode.operands}')}: {mode.help}.")
+        if more := [option.flag for option in mode.options if option.name not in known]:
+            lines[-1] += f" It has {listing(more, 'and')}."
+    lines.append(
+        "\nWith no mode, you play. For all of a mode's options, put --help after its name."
+    )
+    return "\n".join(lines)
+
+
+def show_usage(kit: Kit, modes: Mapping[str, Mode], word: str) -> str:
+    """Give the help for the mode of this word, or else for playing, with a list of the modes."""
+    if word in modes:
+        mode = modes[word]
+        usage = squeeze(f"{word} {mode.operands} [options]")
+        parts = [f"{kit.title}: {mode.help}.", show_options(kit, mode)]
+    else:
+        usage = USAGE
+        first_line, _, _ = kit.intro.partition("\n")
+        parts = [f"{kit.title}. {first_line}"]
+        if "play" in modes:
+            parts.append(show_options(kit, modes["play"]))
+        parts.append(show_modes(modes))
+    columns, _ = Screen.size()
+    rows = [row for line in "\n\n".join(parts).split("\n") for row in wrap(line, columns - 1)]
+    return "\n".join([f"usage: {command()} {usage}", "", *rows])
+
+
+def read_options(found: Mapping[str, Any], word: str, mode: Mode) -> Given:
+    """Check what the parser found against the chosen mode, and read each value."""
+    given = {}
     for option in mode.options:
-        if (text := typed.pop(option.name, None)) is not None:
-            given[option.name] = True if text is True else option.read(text, f"{option.flag}: ")
-    if typed:
+        if option.name in found and option.name not in given:
+            text = found[option.name]
+            if text == []:  # before Python 3.13, argparse makes this of --names=--
+                text = "--"
+            if text is True:  # a switch
+                given[option.name] = True
+            else:
+                given[option.name] = option.read(text, f"{option.flag}: ")
+    if unused := set(found) - set(given):
+        flag = "--" + min(unused).replace("_", "-")
         takes = f", which takes {mode.operands}" if mode.operands else ""
-        raise BadUsage(f"--{min(typed).replace('_', '-')} does nothing in {word} mode{takes}")
-    return mode, given, operands
+        raise BadUsage(f"{flag} does nothing in {word} mode{takes}")
+    return given
 
 
-def seat_players(kit: Kit, flags: Given, players: int | None) -> tuple[Names, list[Bot]]:
-    """Name every seat, and find its computers. Without --players, a list of bots sets the size."""
-    bots, people, serving = flags["cpu"], flags.get("humans", 0), "cpus" in flags
-    if players is None and len(bots) > 1 and not serving:
-        players = players_option(kit).read(str(people + len(bots)), "--cpu names too many: ")
-    players = players or players_option(kit).default
-    if serving and not set(map(tidy, bots)) <= set(map(tidy, kit.bots)):
-        why = "serve takes no bot file, since a slow bot would stall every table"
-        raise BadUsage(f"--cpu must be {listing(kit.bots)}; {why}")
-    if serving and (people := players - flags["cpus"]) < 1:
-        raise BadUsage(f"--cpus must be from 0 to {players - 1}; --players adds seats")
-    if (seats := players - people) < 0:
-        raise BadUsage(f"--humans must be from 0 to {players}; --players adds seats")
-    if len(bots) not in (1, seats):
-        raise BadUsage(f"--cpu names {len(bots)} bots for {counted(seats, 'computer seat')}")
-    given = [clean_name(name) for name in flags.get("names", "").translate(COMMAS).split(",")]
-    if len(given) > players:
-        raise BadUsage(f"--names can have 1 to {players} names, one for each player")
-    names: list[str] = []
-    for seat, name in itertools.zip_longest(range(players), given):
-        person = YOU if people == 1 else f"Player {seat}"
-        computer = printable(bots[seat % len(bots)]) if "show" in flags else cpu_name(seat)
-        names.append(unique_name(name or (person if seat < people else computer), names))
-    return names, [find_bot(kit, bots[place % len(bots)]) for place in range(seats)]
+def default_bot(kit: Kit) -> str:
+    if not kit.bots:
+        raise Fault("The Kit needs a bot, such as `lambda rng: lambda view: view.moves[0]`.")
+    return kit.cpu or next(iter(kit.bots))
 
 
 def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Settings:
-    """Fill in the defaults, and work out who sits where."""
+    """Fill in the defaults, and have the mode prepare its table."""
     options = {option.name: given.get(option.name, option.default) for option in kit.options}
+    flags = {option.name: option.default for option in mode.options if option not in kit.options}
     # A game's option takes the place of any flag of its name, which then keeps its default.
-    taken = {option.name for option in mode.options if option in kit.options}
-    typed = {name: value for name, value in given.items() if name not in taken}
-    flags = {each.name: each.default for each in mode.options if each not in kit.options} | typed
-    if flags.get("seed", 0) is None and flags.get("show"):
-        raise BadUsage("--show needs the --seed of the simulation")
-    if flags.get("seed", 0) is None and "cpus" not in flags:  # a server deals with no seed at all
-        flags["seed"] = SYSTEM_RANDOM.randrange(SEEDS)
-    names: Names = ()
-    computers: Sequence[Bot] = ()
-    if "cpu" in flags:  # then the mode has a table
-        if not kit.bots:
-            raise Fault("The Kit needs a bot, such as `lambda rng: lambda view: view.moves[0]`.")
-        cpu = typed.get("cpu", kit.cpu or next(iter(kit.bots)))
-        flags["cpu"] = tuple(name.strip() for name in cpu.split(","))
-        names, computers = seat_players(kit, flags, given.get("players"))
-        if not computers and "cpu" in typed and "humans" in typed:
-            raise BadUsage("--cpu does nothing when people take every seat")
-        if "delay" in flags and "delay" not in typed:
-            flags["delay"] = table_delay(flags["delay"], len(names))
-        options["players"] = len(names)
-        try_out(kit, options)
-    fixed = MappingProxyType(options), MappingProxyType(flags)
-    return Settings(kit, *fixed, tuple(operands), tuple(names), tuple(computers))
+    games_own = {option.name for option in mode.options if option in kit.options}
+    replaced = games_own.intersection(flags)
+    typed = set(given) - replaced
+    for name in typed - games_own:
+        flags[name] = given[name]
+    if "cpu" in flags:
+        flags["cpu"] = split_bots(given["cpu"] if "cpu" in typed else default_bot(kit))
+    settings = Settings(kit, changed(options), changed(flags), tuple(operands))
+    prepare = mode.prepare or PREPARE.get(mode.run, prepare_own_mode)
+    return prepare(settings, typed)
 
 
-def stop(signal_number: int, _: object) -> None:
-    raise Stopped(128 + signal_number)
+def run_mode(kit: Kit, modes: Mapping[str, Mode], found: dict[str, Any]) -> None:
+    """Do what the parser found on the command line."""
+    words = found.pop(MODE_WORDS)
+    if found.pop(WANTS_HELP, False):
+        print(show_usage(kit, modes, words[0] if words else ""), flush=True)
+        return
+    word, *operands = words or ["play"]
+    if word not in modes:
+        raise BadUsage(f"{quote(word)} is not a mode: choose {listing(modes)}")
+    mode = modes[word]
+    if operands and not mode.operands:
+        raise BadUsage(f"{word} takes only options, not {quote(operands[0])}")
+    given = read_options(found, word, mode)
+    terminal = Terminal(kit, ascii_only="ascii" in given, plain="plain" in given)
+    with contextlib.suppress(Quit):
+        given = mode.opening(given, terminal)
+        mode.run(settle(kit, mode, given, operands), terminal)
+
+
+def prepare_process() -> None:
+    """Make sure that no odd stream crashes us, and that no signal leaves the terminal in a mess."""
+    # A stream that was closed before the start is None.
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    if hasattr(sys.stdin, "reconfigure"):
+        sys.stdin.reconfigure(errors="replace")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
+        handle_signal(name, stop)
+
+
+def is_worker() -> bool:
+    """Whether this is a tournament's worker, which runs the game's script only for its Kit."""
+    processes = sys.modules.get("multiprocessing")
+    return processes is not None and processes.current_process().name == WORKER
 
 
 def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
-    processes = sys.modules.get("multiprocessing")
-    if processes and processes.current_process().name == WORKER:
+    if is_worker():
         handed_over.append(kit)
         return
-    # A stream that was closed before the start is None.
-    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
-    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
-    for text_stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
-        if hasattr(text_stream, "reconfigure"):
-            text_stream.reconfigure(errors=errors)
-    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):  # unwind, so that the terminal is restored
-        if signal.getsignal(getattr(signal, name, signal.SIGTERM)) != signal.SIG_IGN:  # nohup
-            handle_signal(name, stop)
+    prepare_process()
     modes = modes or usual_modes(kit)
-    parser = make_parser(kit, modes)
+    # One parser takes every mode's options: with subparsers, one before the mode could be lost.
+    options = [option for mode in modes.values() for option in mode.options]
+    parser = make_parser(options)
     try:
-        try:
-            mode, given, operands = read_words(vars(parser.parse_intermixed_args()), modes)
-        finally:
-            sys.stdout.flush()  # --help may have gone to a closed pipe
-        terminal = Terminal(kit, "ascii" in given, "plain" in given)
-        with contextlib.suppress(Quit):
-            mode.run(settle(kit, mode, mode.opening(given, terminal), operands), terminal)
+        run_mode(kit, modes, vars(parser.parse_intermixed_args()))
     except (BadUsage, Retry) as error:
         parser.error(printable(str(error)))
     except Fault as error:
@@ -2547,5 +4133,6 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
         # Or else Python would complain once more, as it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         closed_on_windows = os.name == "nt" and error.errno == errno.EINVAL
-        closed = isinstance(error, BrokenPipeError) or closed_on_windows
-        sys.exit(0 if closed else f"Can't go on: {error}")
+        if isinstance(error, BrokenPipeError) or closed_on_windows:
+            sys.exit(0)
+        sys.exit(f"Can't go on: {error}")

@@ -1,7 +1,8 @@
 """All the tests: python -m unittest
 
 From top to bottom: the rules, the computer players, typed text, the screen, real processes, real
-terminals, real sockets, and the README's fourth game, which proves `cards.Kit`.
+terminals, the server on a clock of our own, real sockets, and the README's fourth game, which
+proves `cards.Kit`. No test depends on how fast the machine is.
 """
 
 import ast
@@ -10,14 +11,18 @@ import collections
 import concurrent.futures
 import contextlib
 import copy
+import csv
+import gc
 import io
 import itertools
 import json
+import multiprocessing
 import os
 import random
 import re
 import runpy
 import select
+import selectors
 import shlex
 import signal
 import socket
@@ -26,8 +31,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 import unittest
+import warnings
+import weakref
 from pathlib import Path
 from unittest import mock
 
@@ -45,11 +51,13 @@ if os.name == "posix":
     import termios
 
 HERE = Path(__file__).resolve().parent
-PATIENCE = 20  # seconds before a process or socket counts as hung
+PATIENCE = int(
+    os.environ.get("P", 60)
+)  # seconds without any progress, before a process or socket counts as hung
 UNSET = ("NO_COLOR", "COLUMNS", "LINES", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 ENV = {name: value for name, value in os.environ.items() if name not in UNSET}
 ENV |= {"TERM": "xterm", "PYTHONIOENCODING": "utf-8", "INPUTRC": os.devnull}
-ENV["PYTHONPATH"] = str(HERE)
+ENV |= {"PYTHONPATH": str(HERE), "LOGNAME": "zoe", "HOME": os.devnull, "USERPROFILE": os.devnull}
 NAMES = ["Ann", "Bob", "Cy Lee", "Di"]
 CARD = r"(?:10|[2-9JQKA])[♠♥♦♣]"
 posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
@@ -474,7 +482,7 @@ class RandomGames(unittest.TestCase):
             while game.turn is not None:
                 view = game.view(game.turn)
                 move = rng.choice(bots)(view)
-                answer = cards.respond(kit, kit.ask(view, names), move, {})
+                answer = cards.read_answer(kit.ask(view, names), move)
                 self.assertEqual(answer if isinstance(answer, str) else answer.read("yes"), move)
                 self.assertIn(kit.fallback(view), view.moves)
                 self.assertIn(names[view.seat], kit.show_event(game.apply(move), names))
@@ -838,7 +846,7 @@ class Typing(unittest.TestCase):
     def answer(self, kit, view, *lines):
         answer = kit.ask(view, NAMES[: len(getattr(view, "chips", NAMES))])
         for line in lines:
-            answer = cards.respond(kit, answer, line, {})
+            answer = cards.read_answer(answer, line)
         return answer
 
     def check(self, kit, view, good, bad):
@@ -917,16 +925,28 @@ class Typing(unittest.TestCase):
         self.check(golden_flower.KIT, after(game, "call").view(3), good | {"call": "co\ncall"}, {})
 
     def test_a_rivals_name_wins_over_a_move_or_a_command(self):
-        view = after(golden_flower_with(HIGH, LOW, MIDDLE), "call", "call").view(2)
         for name in ("Fold", "Exit", "help", "With Love", "Love", "Bob (2)", "all in"):
-            kit, names = golden_flower.KIT, ["With Ann", name, "Ann"]
-            whom = kit.ask(view, names).read("compare")
-            self.assertEqual(cards.respond(kit, whom, name, {}), "compare 1")
-            self.assertEqual(
-                cards.respond(kit, kit.ask(view, names), f"compare {name}", {}), "compare 1"
-            )
+            command = [*words("golden_flower.py -n 3 --humans 3 --names"), f"With Ann,{name},Ann"]
+            for typed in (f"compare\n{name}", f"compare {name}"):
+                _, out, _ = call(command, f"call\ncall\n{typed}\n")
+                self.assertIn(f"Ann paid 2 to compare with {name}, and", out)
+
+    def test_a_name_is_not_spoken_as_a_card(self):
         terminal = unicode_terminal(ninety_nine.KIT, plain=True)
         self.assertEqual(terminal.render("? Pass the keyboard to J"), ["? Pass the keyboard to J"])
+
+    def test_a_move_with_a_card_is_typed_in_any_way_that_it_is_shown(self):
+        moves = ("2♦", "2♠", "play 10♥", "3♣ 4♣", "take")
+        for move, forms in {
+            "2♦": "2♦|2d|2D|d2|♦2|two of diamonds|2 diamonds|2♢",
+            "play 10♥": "play 10H|play ten of hearts|p",
+            "3♣ 4♣": "3c 4c|3C,4C|three of clubs, four of clubs",
+            "take": "t",
+        }.items():
+            for form in forms.split("|"):
+                self.assertEqual(cards.choose_word(cards.tidy(form), moves), move, form)
+        self.assertRaisesRegex(IllegalMove, "not a choice", cards.choose_word, "2h", moves)
+        self.assertRaisesRegex(IllegalMove, "could mean", cards.choose_word, "2", moves)
 
     def test_golden_flower_refusals(self):
         bad = {"raise": "Too few chips: a raise costs 2, and you have 1", "compare": "Too few"}
@@ -971,18 +991,21 @@ class Typing(unittest.TestCase):
             with self.assertRaisesRegex(ValueError, f"Unknown card '{word}'"):
                 parse_hand(text)
 
-    def test_help_rules_and_quit_work_at_every_question(self):
-        kit, view = ninety_nine.KIT, ninety_nine_with("A 9", "2", total=95).view(0)
-        for question in (
-            *(self.answer(kit, view, *lines) for lines in ([], ["a"], ["11"])),
-            cards.AGAIN,
-        ):
-            commands = {"rules": lambda: kit.rules}
-            for line, reply in (("Help", "(?s)Take turns.*help, rules, quit"), ("rules", "a life")):
-                self.assertRaisesRegex(
-                    cards.Retry, reply, cards.respond, kit, question, line, commands
-                )
-            self.assertRaises(cards.Quit, cards.respond, kit, question, " QUIT ", commands)
+    def test_a_command_returns_its_reply(self):
+        commands = {"rules": lambda: "The rules."}
+        for line, reply in {
+            " Help": "Help.",
+            "?": "Help.",
+            "RULES": "The rules.",
+            "7": None,
+        }.items():
+            self.assertEqual(cards.run_command(line, commands, "Help."), reply)
+        self.assertRaises(cards.Quit, cards.run_command, " QUIT ", commands, "Help.")
+
+    def test_commands_work_at_a_further_question_too(self):
+        _, out, _ = call("golden_flower.py -n 3 --humans 3", "call\ncall\ncompare\nhelp\nrules\n")
+        whom = r"\? With whom.*"
+        self.assertRegex(out, rf"(?s){whom}help, rules, status.*{whom}best to worst.*{whom}")
 
     def test_names(self):
         for typed, name in (
@@ -1070,7 +1093,24 @@ class Screens(unittest.TestCase):
             (ninety_nine.KIT, "BUST played 8♠: total 8.", False),
             (golden_flower.KIT, "Your hand: 8♠ (BUST)", False),
         ):
-            self.assertEqual("\x1b[31mBUST" in cards.Terminal(kit).paint(line, line), red, line)
+            self.assertEqual("\x1b[31mBUST" in cards.Screen(kit).paint(line, line), red, line)
+
+    def test_no_held_key_answers_a_pause(self):
+        now = [0.0]
+        presses = [0.5 + 0.05 * count for count in range(20)]  # a held key waits, then repeats
+
+        def sleep(seconds):
+            now[0] += seconds
+
+        def take_key():
+            return presses and presses[0] <= now[0] and presses.pop(0)
+
+        clock = mock.Mock(monotonic=lambda: now[0], sleep=sleep)
+        with mock.patch.multiple(cards, time=clock, take_key=take_key):
+            terminal = cards.Terminal(memory.KIT)
+            terminal.has_keys = False
+            terminal.drop_typing()
+        self.assertAlmostEqual(now[0], 1.45 + cards.KEY_REPEAT, delta=0.02)
 
 
 class Surface(unittest.TestCase):
@@ -1090,6 +1130,15 @@ class Surface(unittest.TestCase):
             for name in module.__all__:
                 head = rf"(?m)^((def|class) {name}\b|{name} = ).*\n([ )}}].*\n)*?"
                 self.assertTrue(re.search(head + ' *"""', source), name)
+
+    def test_the_docstrings_name_every_field_that_a_game_may_use(self):
+        for record in (cards.Kit, cards.Settings, cards.Mode):
+            for field in set(record._fields) - {"prepare"}:
+                self.assertRegex(record.__doc__, rf"(?m)^ *{field}  ")
+
+    def test_bot_writers_can_build_a_view(self):
+        for module in (golden_flower, memory, ninety_nine):
+            self.assertIn("View", module.__all__)
 
 
 # ---- Real processes ----------------------------------------------------------------------------
@@ -1125,12 +1174,56 @@ def encoded(typed):
     return typed.encode() if isinstance(typed, str) else typed
 
 
-def run(command, typed="", encoding="utf-8"):
-    """Run a real process. Return the status, the output and the error output."""
-    how = {"cwd": HERE, "env": ENV | {"PYTHONIOENCODING": encoding}, "timeout": PATIENCE}
-    done = subprocess.run(python(command), input=encoded(typed), capture_output=True, **how)
-    texts = (each.decode().replace("\r\n", "\n") for each in (done.stdout, done.stderr))
-    return done.returncode, *texts
+class Process(subprocess.Popen):
+    """A real process. It counts as hung only if one wait for it sees no progress."""
+
+    def __init__(self, command, **how):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        super().__init__(python(command), **({"cwd": HERE, "env": ENV, "bufsize": 0} | pipes | how))
+
+    def line(self):
+        watchdog = threading.Timer(PATIENCE, self.kill)
+        watchdog.start()
+        try:
+            return self.stdout.readline().decode()
+        finally:
+            watchdog.cancel()
+
+    def until(self, wanted):
+        """Return the lines up to one that holds this text."""
+        text = ""
+        while wanted not in text:
+            line = self.line()
+            assert line, f"{wanted!r} never came in {text!r}"
+            text += line
+        return text
+
+    def finish(self, typed=None):
+        """Wait for the end. Return the status, the rest of the output, and the error output."""
+        so_far = None
+        while True:
+            try:
+                streams = self.communicate(typed, PATIENCE)
+            except subprocess.TimeoutExpired as wait:
+                if wait.output == so_far:
+                    self.kill()
+                    raise
+                so_far = wait.output
+                typed = None
+            else:
+                texts = ((each or b"").decode().replace("\r\n", "\n") for each in streams)
+                return self.returncode, *texts
+
+
+def run(command, typed="", encoding="utf-8", cwd=HERE):
+    """Run a real process to its end."""
+    with Process(command, cwd=cwd, env=ENV | {"PYTHONIOENCODING": encoding}) as process:
+        return process.finish(encoded(typed))
+
+
+def patched(setup, game="golden_flower"):
+    """The command for a game that is altered first, to change a wait or plant a fault."""
+    return ["-c", f"import cards, {game}\n{setup}\n{game}.main()"]
 
 
 def call(command, typed="", encoding="utf-8"):
@@ -1155,30 +1248,34 @@ def call(command, typed="", encoding="utf-8"):
 
 
 def settings_of(command, typed=""):
-    with mock.patch("cards.play_locally") as play:
+    """Return the settings that this command would run its mode with."""
+    found = []
+
+    def settle(*arguments, real=cards.settle):
+        found.append(real(*arguments))
+        raise cards.Quit
+
+    with mock.patch("cards.settle", settle):
         call(command, typed)
-    return play.call_args.args[0]
+    return found[0]
 
 
 class Processes(unittest.TestCase):
-    def start(self, command, **streams):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        process = subprocess.Popen(python(command), cwd=HERE, **({"env": ENV} | pipes | streams))
+    def start(self, command, **how):
+        process = Process(command, **how)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
-        watchdog = threading.Timer(PATIENCE, process.kill)
-        watchdog.start()
-        self.addCleanup(watchdog.cancel)
-        self.addCleanup(lambda: self.assertTrue(watchdog.is_alive(), f"{command} hung"))
         return process
 
-    def read_to(self, process, wanted):
-        text = ""
-        while wanted not in text:
-            line = process.stdout.readline()
-            self.assertTrue(line, f"{wanted!r} never came in {text!r}")
-            text += line.decode()
-        return text
+    def folder(self, files=()):
+        """Make a folder for this test, with these files in it."""
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        for name, source in dict(files).items():
+            path = Path(folder.name, name)
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(source, encoding="utf-8")
+        return Path(folder.name)
 
     def output(self, command, typed="", encoding="utf-8", by=call):
         status, out, errors = by(command, typed, encoding)
@@ -1186,17 +1283,13 @@ class Processes(unittest.TestCase):
         return out
 
     def write(self, name, text, **beside):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        for each, source in {name: text, **beside}.items():
-            Path(folder.name, each).write_text(source, encoding="utf-8")
-        return str(Path(folder.name, name))
+        return str(self.folder({name: text, **beside}) / name)
 
     def serve(self, command="golden_flower.py", options="", **streams):
         self.server = self.start(
             [*words(command), "serve", "--port", "0", *options.split()], **streams
         )
-        first = self.server.stdout.readline().decode()
+        first = self.server.line()
         self.assertRegex(first, r"^Listening on (127\.0\.0\.1|\[::1\]):\d+\s$")
         self.address = first.split()[-1]
         self.port = int(self.address.rpartition(":")[2])
@@ -1225,13 +1318,17 @@ class Commands(Processes):
         hinted = self.output(f"golden_flower.py --seed {out.split()[-1]}", "hint\n" + CALL_LINES)
         self.assertEqual(re.subn(r"The expert's move: (.*\n)+?\? .*\n", "", hinted), (out, 1))
 
-    def test_files_of_moves_as_other_systems_save_them(self):
+    def test_a_file_of_moves_as_windows_saves_it(self):
         command, typed = WHOLE_GAMES[1]
-        expected = self.output(command, typed)
-        for encoding in ("utf-8-sig", "utf-16"):
-            self.assertEqual(
-                self.output(command, typed.replace("\n", "\r\n").encode(encoding)), expected
-            )
+        saved = typed.replace("\n", "\r\n").encode("utf-8-sig")
+        self.assertEqual(self.output(command, saved), self.output(command, typed))
+
+    def test_each_line_that_is_not_utf_8_is_refused(self):
+        for encoding in ("gbk", "utf-16"):
+            out = self.output("ninety_nine.py --seed 3", "４\n４".encode(encoding))
+            self.assertEqual(out.count("That line is not UTF-8 text."), 2, encoding)
+        out = self.output("ninety_nine.py --seed 3", b"\xe9\n4\n")
+        self.assertRegex(out, "(?s)not UTF-8.*You played 4")
 
     @posix_only
     def test_memory_sh_runs_from_anywhere(self):
@@ -1282,20 +1379,17 @@ class Commands(Processes):
         for encoding in ("cp1252", "gbk"):
             out = self.output("ninety_nine.py --seed 3", "4♦\n", encoding)
             self.assertIn("You played 4D", out)
-        self.assertIn(
-            "You played 4", self.output("ninety_nine.py --seed 3", "４\n".encode("gbk"), "gbk")
-        )
 
     def test_input_from_nowhere_is_no_keyboard(self):
         process = self.start("ninety_nine.py --humans 0", stdin=subprocess.DEVNULL)
-        self.assertRegex(process.stdout.read(), rb"wins!\s+Replay")
+        self.assertRegex(process.finish()[1], r"wins!\s+Replay")
 
     def test_a_closed_pipe_is_no_error(self):
         for command in (*SCRIPTS, "memory.py --help"):
             process = self.start(command)
             process.stdout.close()
             process.stdin.close()
-            self.assertEqual((process.wait(), process.stderr.read()), (0, b""))
+            self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (0, b""))
 
     def test_commands_are_quoted_for_the_systems_shell(self):
         for system, quoted in (
@@ -1319,7 +1413,8 @@ class Commands(Processes):
         for command, typed in WHOLE_GAMES:
             out = play(f"{command} --delay 0", typed)
             self.assertEqual(("Wins so far" in out, "\x1b" in out), (True, False))
-        self.assertNotRegex(play("golden_flower.py --humans 2", "\n" * 9), CARD)  # a held Enter
+        with mock.patch("cards.KEY_REPEAT", 10**6):  # so this is a held Enter
+            self.assertNotRegex(play("golden_flower.py --humans 2", "\n" * 9), CARD)
 
     def test_any_name_gives_the_same_game(self):
         rng = random.Random(1)
@@ -1354,6 +1449,7 @@ class Commands(Processes):
             "ninety_nine.py -n 1": "from 2 to 100",
             "ninety_nine.py -m ²": "from 1 to 50",
             "ninety_nine.py --delay nan": "from 0 to 60",
+            "ninety_nine.py --seed=--": "'--' is not a whole number",
             "ninety_nine.py --humans 5": "from 0 to 4",
             "ninety_nine.py --cpu best": "reckless, random, greedy, expert",
             "ninety_nine.py simulate --show 3": "needs the --seed",
@@ -1381,20 +1477,37 @@ class Commands(Processes):
             self.assertEqual(status, 2, command)
             self.assertIn(message, errors)
 
+    def test_two_dashes_can_be_a_name(self):
+        self.assertEqual(settings_of("ninety_nine.py --names=--").names[0], "--")
+
     def test_help_quotes_the_command_as_it_was_started(self):
-        for command in (*SCRIPTS[:2], "-m memory"):
-            out = self.output(f"{command} --help", by=run)
-            self.assertRegex(
-                out, rf"(?s)^usage: python\S* {command} .*simulate.*--seed.*choose\(view\)"
-            )
+        for command in (SCRIPTS[0], "-m memory"):
+            self.assertRegex(self.output(f"{command} --help", by=run), rf"^usage: py\S* {command} ")
+
+    def test_help_gives_the_options_for_playing_first_and_together(self):
+        options, _, modes = self.output("ninety_nine.py --help").partition("modes:")
+        flags = "players hand-size lives humans names cpu seed delay ascii plain"
+        self.assertEqual(re.findall(r"--([\w-]+)", options), words(flags))
+        for word in ("serve", "--port", "connect", "--room", "tournament", "--csv"):
+            self.assertIn(word, modes)
+
+    def test_help_after_a_mode_gives_that_modes_options(self):
+        out = self.output("ninety_nine.py serve -h")
+        self.assertRegex(out, r"--timeout N +seconds for a move .*default 60")
+        self.assertNotIn("--humans", out)
+        self.assertRegex(self.output("ninety_nine.py --help tournament"), r"--timeout.*default 2\)")
+
+    def test_help_is_never_coloured(self):
+        with mock.patch.dict(ENV, FORCE_COLOR="1"):
+            self.assertNotIn("\x1b", self.output("ninety_nine.py --plain --help"))
 
     @posix_only
     def test_ctrl_c(self):
         for script in SCRIPTS:
             process = self.start(script)
-            self.read_to(process, "\n? ")
+            process.until("\n? ")
             process.send_signal(signal.SIGINT)
-            self.assertEqual((process.wait(), process.stderr.read()), (130, b""))
+            self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (130, b""))
 
     def test_narrow_encodings_get_clean_ascii(self):
         for (command, typed), encoding in zip(WHOLE_GAMES * 2, ("ascii", "cp1252", "cp437", "gbk")):
@@ -1402,7 +1515,7 @@ class Commands(Processes):
             self.assertEqual(out, self.output(command + " --ascii", typed))
             self.assertNotRegex(out, r"[^ -~\n]|\\|\?\?")
         out = self.output("golden_flower.py --names José,张", encoding="ascii", by=run)
-        self.assertRegex(out, r"Jose .* \\u5f20 ")
+        self.assertRegex(out, r"Jos\\xe9 .* \\u5f20 ")
 
     def test_plain_is_words(self):
         for command, typed in WHOLE_GAMES:
@@ -1419,7 +1532,7 @@ class Commands(Processes):
             self.assertEqual(terminal.render(line), [spoken])
 
     def test_local_play_loads_no_network_code(self):
-        slow = "asyncio socket select selectors threading multiprocessing"
+        slow = "asyncio socket selectors threading multiprocessing"
         source = f"""import sys, golden_flower, memory, ninety_nine
 for game in (golden_flower, memory, ninety_nine): game.main()
 print(set({words(slow)}) & set(sys.modules))"""
@@ -1439,7 +1552,7 @@ print(set({words(slow)}) & set(sys.modules))"""
         match = cards.Match(settings_of("ninety_nine.py --cpu greedy --delay 0.5"), 1)
         terminal = mock.Mock(interactive=False)
         terminal.ask = lambda *_, **__: match.game.view(0).moves[-1]
-        cards.tell_story(match, terminal, True)
+        cards.Story(match, terminal).play(is_first=True)
         pauses = [call.args[0] for call in terminal.pause.call_args_list]
         self.assertEqual(pauses[:3], [0.5] * 3)
         self.assertLess(pauses[-1], 0.01)
@@ -1459,6 +1572,37 @@ print(set({words(slow)}) & set(sys.modules))"""
             view = NinetyNine(cards.stream(seed, "deal")).view(0)
             out = self.output(f"ninety_nine.py --seed {seed}", "hint\n")
             self.assertRegex(out, rf"The expert's move: {ninety_nine.expert(None, view)}\b")
+
+    def test_a_hint_is_worked_out_from_the_askers_own_hand(self):
+        for seed in range(8):
+            game = NinetyNine(cards.stream(seed, "deal"), 2)
+            first = game.view(0).moves[0]
+            advice = ninety_nine.expert(None, after(game, first).view(1))
+            out = self.output(f"ninety_nine.py -n 2 --humans 2 --seed {seed}", f"{first}\nhint\n")
+            self.assertIn(f"The expert's move: {advice}. ", out)
+
+    def test_a_hint_is_the_same_however_often_it_is_asked_for(self):
+        kit = ninety_nine.KIT._replace(hint=lambda rng, view, names: str(rng.random()))
+        with mock.patch("ninety_nine.KIT", kit):
+            out = self.output("ninety_nine.py", "hint\nhint\n")
+        first, second = re.findall("The expert's move: .*", out)
+        self.assertEqual(first, second)
+
+    def test_a_games_own_mode_gets_its_seats(self):
+        usual = cards.usual_modes(ninety_nine.KIT)
+        serve = usual["serve"]
+        modes = {
+            "watch": cards.Mode("", print, usual["play"].options),
+            "host": cards.Mode("", serve.run, serve.options),
+            "wrapped": serve._replace(run=print),
+        }
+        with mock.patch("cards.usual_modes", return_value=modes):
+            for flags, people in (("watch", 1), ("host --cpus 1", 3), ("wrapped --cpus 2", 2)):
+                settings = settings_of(f"ninety_nine.py {flags}")
+                self.assertEqual((len(settings.names), settings.people), (4, people))
+
+    def test_piped_input_is_told_of_a_blank_line(self):
+        self.assertIn("You typed nothing", self.output("ninety_nine.py", "\n"))
 
     def test_settings_are_whole_and_fixed(self):
         settings = settings_of("ninety_nine.py --cpu greedy,expert --humans 2 --names Ann -m 5")
@@ -1513,6 +1657,25 @@ class Simulation(Processes):
             ["golden_flower.py", "simulate", "--cpu", bot, "--hands", "1", "--games", "10"]
         )
         self.assertEqual(out.count("50.0%"), 2)
+
+    def orders(self, bots, games):
+        """Count how often each order of seats comes up in a simulation."""
+        settings = settings_of(f"ninety_nine.py simulate -n {bots} -m 1 --seed 1")
+        return collections.Counter(
+            tuple(cards.deal_game(settings, number).names) for number in range(games)
+        )
+
+    def test_a_few_bots_sit_in_every_order_alike(self):
+        self.assertEqual(list(self.orders(3, 12).values()), [2] * 6)
+        self.assertEqual(list(self.orders(4, 24).values()), [1] * 24)
+
+    def test_many_bots_open_alike_and_follow_each_other_alike(self):
+        orders = list(self.orders(7, 7 * 150).elements())
+        openers = collections.Counter(order[0] for order in orders)
+        self.assertEqual(list(openers.values()), [150] * 7)
+        follows = collections.Counter(order[:2] for order in orders)
+        self.assertEqual(len(follows), 7 * 6)
+        self.assertLess(max(follows.values()), 45)  # of 25, on average
 
     def test_a_shared_win_is_split(self):
         bot = self.write("folds.py", "def choose(view): return 'surrender'")
@@ -1571,7 +1734,7 @@ def choose(view):
             (
                 "def choose(view): return 'z9'",
                 1,
-                r"bot\.py chose 'z9', but the moves were a1(?s:.*)--seed 5",
+                r"bot\.py chose 'z9', but the moves were the strings 'a1'(?s:.*)--seed 5",
             ),
             ("def choose(view): return view.moves[0]", 1, r"stalled(?s:.*)game 1 of --seed 5"),
         ):
@@ -1622,7 +1785,7 @@ def choose(view):
         main = f"import os, ninety_nine; os.chdir({str(bot.parent.parent)!r}); ninety_nine.main()"
         for mode in (["simulate", "--cpu", path], ["tournament", path, path]):
             out = self.output(["-c", main, *mode, "--games", "2"], by=run)
-            self.assertNotIn("forfeited", out)
+            self.assertNotIn("failed", out)
 
     def test_new_player_keeps_notes_for_one_game(self):
         source = """def new_player(rng):
@@ -1655,6 +1818,18 @@ if __name__ == "__main__":
         self.assertEqual(
             self.simulate(self.write("bot.py", source), more="--games 2")[::2], (0, "")
         )
+
+    def test_a_bots_own_warning_is_the_only_one(self):
+        bot = self.write("bot.py", "import warnings\nwarnings.warn('mine')\n" + FIRST)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            self.simulate(bot, "random", more="--games 1")
+        theirs = [each for each in caught if each.category is not ResourceWarning]
+        self.assertEqual([str(each.message) for each in theirs], ["mine"])
+
+    def test_a_number_is_told_from_the_string_that_is_a_move(self):
+        bot = self.write("bot.py", "def choose(view): return 3")
+        self.assertRegex(self.simulate(bot)[2], r"chose 3, but the moves were the strings '\w+'")
 
     def test_what_a_bot_returns_or_raises_is_quoted_briefly(self):
         for deed in (
@@ -1704,128 +1879,200 @@ def shell_split(line):
     return [word.strip('"') for word in shlex.split(line, posix=os.name == "posix")]
 
 
+def shares_in(out):
+    return dict(re.findall(r"(?m)^  (\S+(?: #\d+)?) +([\d.]+)% +[\d.]+% to", out))
+
+
+def read_csv(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def fails_in_game(number):
+    return f"""games = []
+def new_player(rng):
+    games.append(1 / ({number - 1} - len(games)))
+    return lambda view: view.moves[0]"""
+
+
 class Tournaments(Processes):
-    def shares(self, out):
-        return dict(re.findall(r"(?m)^  (\S+) +([\d.]+)% +[\d.]+% to", out))
+    def ranked(self, folder, *flags, script="ninety_nine.py"):
+        """Run a tournament in a folder of bots. No sound bot is slow enough for its time limit."""
+        command = [HERE / script, *words(f"tournament --seed 1 --timeout {PATIENCE}"), *flags]
+        status, out, errors = run(command, cwd=folder)
+        self.assertEqual((status, errors), (0, ""))
+        return out
 
-    def test_the_table_is_what_simulate_counts_whatever_the_jobs(self):
-        lasting = self.write(
-            "bot.py", "import random\ndef choose(view): return random.choice(view.moves)"
-        )
-        command = [*words("ninety_nine.py tournament --games 30 --seed 1 -m 2"), "expert", lasting]
-        one, three = (self.output([*command, "greedy", "--jobs", jobs], by=run) for jobs in "13")
+    def replay(self, folder, out, script="ninety_nine.py"):
+        """Run the first command that a tournament printed."""
+        way = shell_split(re.search("To see it: (.*)", out)[1])
+        return run([HERE / script, *way[way.index("simulate") :]], cwd=folder)
+
+    def test_neither_the_jobs_nor_the_order_of_the_entries_change_anything(self):
+        source = "import random\ndef choose(view): return random.choice(view.moves)"
+        folder = self.folder({"bot.py": source})
+        one = self.ranked(folder, *words("expert bot.py greedy --games 31 --jobs 1"))
+        three = self.ranked(folder, *words("greedy expert bot.py --games 31 --jobs 3"))
         self.assertEqual(one, three)
-        shares = [float(share) for share in self.shares(one).values()]
-        self.assertEqual((shares, round(sum(shares))), (sorted(shares, reverse=True), 150))
-        pair = self.shares(self.output(command, by=run))
-        simulated = self.output(
-            [*words("ninety_nine.py simulate --games 30 --seed 1 -m 2 --cpu"), f"expert,{lasting}"],
-            by=run,
-        )
-        self.assertEqual(pair["expert"], self.shares(simulated)["expert"])
+        shares = [float(share) for share in shares_in(one).values()]
+        self.assertEqual(shares, sorted(shares, reverse=True))
+        self.assertEqual(round(sum(shares)), 150)
 
-    def test_built_in_bots_share_the_cores_and_play_the_same_games(self):
-        flags = "--games 1003 --seed 2 -m 1"
-        ranked = self.output(f"ninety_nine.py tournament greedy reckless {flags}", by=run)
-        simulated = self.output(f"ninety_nine.py simulate --cpu greedy,reckless {flags}", by=run)
-        self.assertEqual(sorted(ranked.splitlines()[2:]), sorted(simulated.splitlines()[2:4]))
+    def test_an_entry_that_fails_anywhere_counts_for_nobody(self):
+        folder = self.folder({"late.py": fails_in_game(9), "first.py": FIRST})
+        sound = words("--games 20 greedy random first.py")
+        table, _, failures = self.ranked(folder, *sound, "late.py").partition("\n\n")
+        self.assertEqual(table + "\n", self.ranked(folder, *sound))
+        self.assertRegex(failures, r"\nlate.py failed: in game 9 of .*line 3: ZeroDivisionError")
 
     def test_no_bad_entry_spoils_the_run(self):
         bad = {
-            "crash.py": ("def choose(view): return 1 / 0", r"line 1: ZeroDivisionError.* --show 1"),
-            "syntax.py": ("def choose(view)", "line 1: SyntaxError"),
-            "loop.py": (
-                "import re\ndef choose(view): re.match('(a+)+b', 'a' * 99)",
-                "took over 0.3 s",
-            ),
-            "exits.py": ("import sys\ndef choose(view): sys.exit()", "SystemExit.* --show 1"),
+            "crash.py": ("def choose(view): return 1 / 0", r"line 1: ZeroDivisionError"),
+            "syntax.py": ("def choose(view)", "while loading, line 1: SyntaxError"),
+            "exits.py": ("import sys\ndef choose(view): sys.exit()", "SystemExit"),
             "dies.py": ("import os\ndef choose(view): os._exit(0)", "ended its process"),
             "asks.py": ("def choose(view): return input()", "EOFError"),
             "junk.py": ("def choose(view): return 'x' * 10**6", r"chose 'xx+\.\.\., but"),
         }
         chatty = "import os\nprint('noise'); os.write(1, b'noise'); os.write(2, b'noise')\n" + FIRST
-        for names in (list(bad)[:3], list(bad)[3:5], list(bad)[5:]):
-            folder = Path(
-                self.write("chatty.py", chatty, **{name: bad[name][0] for name in names})
-            ).parent
-            out = self.output(
-                [*words("ninety_nine.py tournament --games 3 --timeout 0.3"), str(folder / "*.py")],
-                by=run,
-            )
-            self.assertEqual(
-                (len(self.shares(out)), self.shares(out)["chatty.py"]), (len(names) + 1, "100.0")
-            )
-            self.assertEqual((out.count("forfeited"), "noise" in out), (len(names), False))
-            for name in names:
-                self.assertRegex(out, f"(?m)^{name} forfeited: .*{bad[name][1]}")
+        sources = {name: source for name, (source, _) in bad.items()}
+        out = self.ranked(
+            self.folder(sources | {"chatty.py": chatty}), *words("--games 3 *.py greedy")
+        )
+        self.assertEqual(set(shares_in(out)), {"chatty.py", "greedy"})
+        self.assertNotIn("noise", out)
+        for name, (_, cause) in bad.items():
+            self.assertRegex(out, f"(?m)^{name} failed: .*{cause}")
 
-    def test_a_forfeit_is_of_the_rest_only_and_nobody_wins_a_stalled_game(self):
-        source = """games = []
-def new_player(rng):
-    games.append(1 / (3 - len(games)))
-    return lambda view: 'call'"""
-        late, folds = (
-            self.write("late.py", source),
-            self.write("folds.py", "def choose(view): return 'surrender'"),
-        )
-        out = self.output([*words("golden_flower.py tournament --games 4"), late, folds], by=run)
-        self.assertEqual(
-            (self.shares(out), out.split()[-1]), ({"late.py": "75.0", "folds.py": "25.0"}, "4")
-        )
-        out = self.output(
-            ["memory.py", "tournament", *(self.write(name, FIRST) for name in ("a.py", "b.py"))],
-            by=run,
-        )
-        self.assertEqual(
-            (self.shares(out), out.count("stalled")), ({"a.py": "0.0", "b.py": "0.0"}, 2)
-        )
+    def test_a_time_out_names_its_game_and_the_command(self):
+        folder = self.folder({"loop.py": "import re\ndef choose(v): re.match('(a+)+b', 'a' * 99)"})
+        out = self.ranked(folder, *words("loop.py loop.py --timeout 0.05"))
+        self.assertRegex(out, r"in game 1 of .*, it took over 0.05 s\n  To see it: .* --show 1\n")
+        self.assertIn("Fewer than two entries are left", out)
 
-    def test_broken_entries_win_nothing_from_each_other(self):
-        bots = [self.write(name, "def choose(view): pass") for name in ("a.py", "b.py")]
-        out = self.output(["ninety_nine.py", "tournament", *bots, "random"], by=run)
-        self.assertEqual(self.shares(out), {"random": "100.0", "a.py": "0.0", "b.py": "0.0"})
-        self.assertEqual(out.count("forfeited: chose None"), 2)
+    def test_the_command_shows_the_failure_whatever_the_files_name(self):
+        source = "def choose(view): return view.moves[0] if view.total != 33 else 1 / 0"
+        folder = self.folder({"Lee, Ann.py": source})
+        out = self.ranked(folder, "Lee, Ann.py", "random", "-m", "2")
+        number = re.search(r"in game (\d+)", out)[1]
+        status, shown, errors = self.replay(folder, out)
+        self.assertEqual(
+            (status, errors), (1, "Lee, Ann.py, line 1: ZeroDivisionError: division by zero\n")
+        )
+        self.assertRegex(shown, rf"(?s)Game {number} .*total=33")
+
+    def test_a_stalled_game_is_held_against_both(self):
+        folder = self.folder({"a.py": FIRST, "b.py": FIRST})
+        out = self.ranked(folder, "*.py", script="memory.py")
+        self.assertEqual(re.findall(r"(?m)^(\S+) failed: .*stalled", out), ["a.py", "b.py"])
 
     def test_a_games_own_error_is_not_a_bots(self):
         source = readme_block("high_card.py").replace("self.turn += 1", "self.turn += 1 // seat")
         out = self.output([self.write("game.py", source), "tournament", "expert", "expert"], by=run)
-        self.assertEqual(out.count("forfeited: the game itself failed: ZeroDivisionError"), 2)
+        self.assertEqual(out.count("the game itself failed: ZeroDivisionError"), 2)
 
     def test_labels_are_short_and_tell_files_apart(self):
-        files = [self.write(name, FIRST) for name in ("bot.py", "bot.py", "很长" * 30 + ".py")]
-        out = self.output(["ninety_nine.py", "tournament", "--games", "1", *files], by=run)
-        self.assertEqual((len(self.shares(out)), len(out.splitlines())), (3, 5))
-        for file in files[:2]:
-            self.assertIn(os.path.join(Path(file).parent.name[-6:], "bot.py"), out)
+        files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 30 + ".py"), FIRST)
+        labels = shares_in(self.ranked(self.folder(files), "--games", "1", *files))
+        self.assertLessEqual({"ann/bot.py", "bob/bot.py"}, set(labels))
+        self.assertEqual(len(labels), 3)
+        self.assertLessEqual(max(map(cards.width, labels)), 26)
+
+    def test_the_gradebook(self):
+        folds = "def choose(view): return 'surrender'"
+        calls = "def choose(view): return 'call'"
+        folder = self.folder({"张三.py": calls, "=1+1.py": folds, "@x.py": "1 / 0"})
+        self.ranked(folder, *words("*.py --games 4 --csv out.csv"), script="golden_flower.py")
+        self.assertTrue((folder / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf"))
+        rows = read_csv(folder / "out.csv")
+        headings = "name share low high games failure 张三.py '=1+1.py '@x.py"
+        self.assertEqual(list(rows[0]), words(headings))
+        cause = "while loading, line 1: ZeroDivisionError: division by zero"
+        self.assertEqual(
+            [list(row.values()) for row in rows],
+            [
+                ["张三.py", "1.0000", "0.5101", "1.0000", "4", "", "", "1.0000", ""],
+                ["'=1+1.py", "0.0000", "0.0000", "0.4899", "4", "", "0.0000", "", ""],
+                ["'@x.py", "", "", "", "0", cause, "", "", ""],
+            ],
+        )
+
+    def test_built_in_bots_share_the_cores_but_a_file_stays_in_one_process(self):
+        source = "print('loaded', file=open('loads', 'a'), flush=True)\n" + FIRST
+        folder = self.folder({"bot.py": source})
+        self.ranked(folder, *words("bot.py reckless greedy --games 1003 -m 1 --csv out.csv"))
+        self.assertEqual((folder / "loads").read_text().split(), ["loaded"] * 2)
+        self.assertEqual([row["games"] for row in read_csv(folder / "out.csv")], ["2006"] * 3)
+
+    def test_jobs_run_at_the_same_time(self):
+        source = """import os, time
+open(f"worker{os.getpid()}", "w").close()
+while sum(name.startswith("worker") for name in os.listdir()) < 2:
+    time.sleep(0.01)
+"""
+        folder = self.folder({"waits.py": source + FIRST})
+        out = self.ranked(folder, *words("waits.py random greedy --games 1 --jobs 3"))
+        self.assertIn("waits.py", shares_in(out))
 
     def test_spawned_workers_find_a_kit_of_lambdas(self):
         spawn = "import multiprocessing; multiprocessing.set_start_method('spawn', True)\n"
         game = spawn + readme_block("high_card.py")
         bare = game.replace('if __name__ == "__main__":', "if True:")
+        flags = words(f"tournament expert expert --games 2 --timeout {PATIENCE}")
         for command in ([self.write("bare.py", bare)], [self.write("a.py", game)], patched(spawn)):
-            out = self.output([*command, *words("tournament expert expert --games 2")], by=run)
-            self.assertRegex(out, r"\n  expert #2 +[\d.]+%(?s:(?!.*forfeited))")
+            out = self.output([*command, *flags], by=run)
+            self.assertEqual(set(shares_in(out)), {"expert", "expert #2"})
+
+    def start_stuck(self, deed="re.match('(a+)+b', 'a' * 99)"):
+        """Start a tournament whose bot starts a process in its sixth game, and then does this.
+
+        Return the tournament, and a pipe that ends once the worker and that process have ended.
+        """
+        source = f"""import itertools, os, re, subprocess
+games = itertools.count(1)
+def new_player(rng):
+    if next(games) == 6:
+        subprocess.Popen(["sleep", "999"], pass_fds=[pipe])
+        os.write(pipe, b"!")
+        {deed}
+    return lambda view: view.moves[0]
+"""
+        watch, pipe = os.pipe()
+        self.addCleanup(os.close, watch)
+        bot = self.write("bot.py", f"{source}pipe = {pipe}")
+        setup = "import multiprocessing; multiprocessing.set_start_method('fork')"
+        command = [*patched(setup), *words("tournament --timeout 999 steady"), bot]
+        process = self.start(command, pass_fds=[pipe])
+        os.close(pipe)
+        self.assertEqual(self.next_byte(watch), b"!")
+        return process, watch
+
+    def next_byte(self, pipe):
+        ready, _, _ = select.select([pipe], [], [], PATIENCE)
+        self.assertTrue(ready, "a process is still running")
+        return os.read(pipe, 1)
 
     @posix_only
-    def test_ctrl_c_prints_what_there_is_and_leaves_no_process(self):
-        source = """import itertools, os, signal
-games = itertools.count()
-def new_player(rng):
-    if next(games) == 5:
-        os.killpg(0, signal.SIGINT)
-        while True: pass
-    return lambda view: view.moves[0]"""
-        command = [
-            *words("ninety_nine.py tournament --timeout 99 expert"),
-            self.write("bot.py", source),
-        ]
-        process = self.start(command, start_new_session=True)
-        out, errors = process.communicate()
-        self.assertEqual(
-            (process.returncode, errors, len(self.shares(out.decode()))), (130, b"", 2)
-        )
-        self.assertIn(b"stopped early", out)
-        self.assertRaises(ProcessLookupError, os.killpg, process.pid, 0)
+    def test_a_signal_prints_what_there_is_and_leaves_no_process(self):
+        for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            process, watch = self.start_stuck()
+            process.send_signal(sign)
+            status, out, errors = process.finish()
+            self.assertEqual((status, errors), (128 + sign, ""))
+            self.assertIn("stopped early", out)
+            self.assertEqual(set(shares_in(out)), {"steady", "bot.py"})
+            self.assertEqual(self.next_byte(watch), b"")
+
+    @posix_only
+    def test_no_process_outlives_a_tournament_that_is_killed(self):
+        process, watch = self.start_stuck()
+        process.kill()
+        self.assertEqual(self.next_byte(watch), b"")
+
+    @posix_only
+    def test_what_a_bot_started_ends_with_its_worker(self):
+        _, watch = self.start_stuck("os._exit(0)")
+        self.assertEqual(self.next_byte(watch), b"")
 
     @posix_only
     def test_sigterm_in_a_bots_move_is_not_its_error(self):
@@ -1834,6 +2081,96 @@ def new_player(rng):
         )
         for mode in ("simulate", "--humans=0"):
             self.assertEqual(run(["ninety_nine.py", mode, "--cpu", bot])[::2], (143, ""))
+
+
+class Pairings(Processes):
+    """A tournament's parts, with no worker started."""
+
+    def pairings(self, flags):
+        settings = settings_of(f"ninety_nine.py tournament --seed 1 {flags}")
+        return cards.make_pairings(settings, cards.find_entries(settings.kit, settings.operands))
+
+    def test_every_pair_has_deals_of_its_own(self):
+        seeds = {pairing.job.seed for pairing in self.pairings("greedy " * 8)}
+        self.assertEqual(len(seeds), 28)
+
+    def test_no_name_opens_first_by_its_spelling(self):
+        pairings = self.pairings("greedy " * 9)
+        in_order = sum(pairing.entries[0] < pairing.entries[1] for pairing in pairings)
+        self.assertAlmostEqual(in_order, len(pairings) / 2, delta=9)
+
+    def test_the_parts_of_a_pairing_are_one_series(self):
+        jobs = [pairing.job for pairing in self.pairings("greedy random --games 2003")]
+        self.assertEqual([number for job in jobs for number in job.games], list(range(2003)))
+        self.assertEqual([job._replace(games=0) for job in jobs], [jobs[0]._replace(games=0)] * 3)
+
+    def watched(self):
+        """Return a pairing whose worker seems to be running, with a time limit of 2 s."""
+        (pairing,) = self.pairings("greedy random")
+        pairing.board = cards.Scoreboard(multiprocessing.get_context("spawn"))
+        pairing.process = mock.Mock(is_alive=lambda: True)
+        return pairing
+
+    def seconds_allowed(self, pairing):
+        return next(ticks for ticks in itertools.count() if pairing.is_over()) * cards.TICK
+
+    def test_each_move_has_the_whole_time_limit(self):
+        pairing = self.watched()
+        for _ in range(3):
+            seconds = pairing.board.call(cards.CHOOSING, 0, self.seconds_allowed, pairing)
+            self.assertAlmostEqual(seconds, 2, delta=0.05)
+
+    def test_a_bot_gets_more_time_to_load(self):
+        pairing = self.watched()
+        seconds = pairing.board.call(cards.LOADING, 0, self.seconds_allowed, pairing)
+        self.assertAlmostEqual(seconds, 5, delta=0.05)
+
+    def test_a_crash_is_put_into_words_off_the_bots_clock(self):
+        pairing = self.watched()
+        job = pairing.job._replace(bots=(self.write("bot.py", "def choose(view): 1 / 0"), "random"))
+
+        def describe(*_):
+            return str(self.seconds_allowed(pairing) > 10)
+
+        with mock.patch.multiple(cards, describe_error=describe, handed_over=[ninety_nine.KIT]):
+            self.assertRaisesRegex(cards.Fault, "True", cards.play_job, job, pairing.board)
+
+    def test_a_stall_is_not_held_against_the_rival_of_one_who_is_out(self):
+        stall = mock.Mock(failure=cards.Failure(("good", "bad"), "stalled"))
+        crash = mock.Mock(failure=cards.Failure(("bad",), "crashed"))
+        self.assertEqual(cards.find_failures([stall, crash]), {"bad": crash.failure})
+
+    def test_the_jobs_are_the_cores_that_we_may_use(self):
+        cores = mock.patch("os.sched_getaffinity", return_value={3, 5, 7}, create=True)
+        with cores, mock.patch("cards.run_pairings") as run_pairings:
+            call("ninety_nine.py tournament greedy random")
+        self.assertEqual(run_pairings.call_args.args[1], 3)
+
+    @unittest.skipUnless(sys.platform == "linux", "elsewhere forking is not safe")
+    def test_workers_are_forked(self):
+        source = "import cards; print(cards.way_to_start().get_start_method())"
+        self.assertEqual(self.output(["-c", source], by=run), "fork\n")
+
+    def test_a_bad_path_is_refused_before_any_game(self):
+        folder = self.folder({"bot.py": FIRST})
+        for path in (folder / "nowhere" / "out.csv", folder, folder / "bot.py"):
+            with mock.patch("cards.run_pairings") as run_pairings:
+                status, _, _ = call(
+                    [*words("ninety_nine.py tournament greedy random --csv"), str(path)]
+                )
+            self.assertEqual(status, 2)
+            run_pairings.assert_not_called()
+
+    def test_a_usage_error_leaves_the_file_alone(self):
+        path = self.write("out.csv", "last term")
+        self.assertEqual(
+            call([*words("ninety_nine.py tournament greedy nobody --csv"), path])[0], 2
+        )
+        self.assertEqual(Path(path).read_text(), "last term")
+
+    def test_no_cell_can_be_a_formula(self):
+        cells = [cards.as_text(cell) for cell in ("=a", "+a", "-a", "@a", " =a", "a=")]
+        self.assertEqual(cells, ["'=a", "'+a", "'-a", "'@a", "' =a", "a="])
 
 
 # ---- Real terminals ----------------------------------------------------------------------------
@@ -1854,13 +2191,13 @@ class Pty:
 
     def wait(self, wanted=r"\? [^>]*\n(\r?\x1b\[K)*> $"):
         """Read until something is shown, by default the next question, and return what came."""
-        start, deadline = len(self.raw), time.monotonic() + PATIENCE
+        start = len(self.raw)
         while not re.search(
             wanted, text := re.sub(r"\x1b\[\d+m", "", self.raw[start:].decode(errors="ignore"))
         ):
-            assert time.monotonic() < deadline, f"{wanted!r} never came in {text!r}"
-            if select.select([self.master], [], [], 0.1)[0]:
-                self.raw += os.read(self.master, 65536)
+            ready, _, _ = select.select([self.master], [], [], PATIENCE)
+            assert ready, f"{wanted!r} never came in {text!r}"
+            self.raw += os.read(self.master, 65536)
         return text
 
     def type(self, line, *wanted):
@@ -1875,6 +2212,13 @@ class Pty:
 
     def screen(self):
         return "\n".join(self.page()[-self.rows :])
+
+
+def unhurried(command):
+    """The command for a game that waits for no held key, and rings no bell for a slow machine."""
+    script, *flags = words(command)
+    setup = "cards.KEY_REPEAT = 0; cards.BELL_SECONDS = cards.BYE_SECONDS = 999"
+    return [*patched(setup, script.removesuffix(".py")), *flags]
 
 
 def first_move(text):
@@ -1900,7 +2244,7 @@ class Terminals(Processes):
     def test_typos_and_line_editing(self):
         pty = Pty(self, "golden_flower.py --seed 1 --delay 0")
         pty.wait()
-        self.assertIn("is not a move", pty.type("x\udcff"))
+        self.assertIn("not UTF-8", pty.type("x\udcff"))
         with contextlib.suppress(ImportError):
             __import__("readline")
             self.assertIn("You called for 1", pty.type("all\x01c"))  # Ctrl-A goes to the start
@@ -1943,7 +2287,8 @@ class Terminals(Processes):
         self.assertEqual(cards.wrap("aaaaa bbbb CPU 12", 14), ["aaaaa bbbb", "  CPU 12"])
 
     def test_a_miss_stays_until_enter_and_the_result_outlasts_the_board(self):
-        pty, flips = Pty(self, "memory.py --players 2 --seed 1 --delay 0"), flip_lines(1).split()
+        pty = Pty(self, unhurried("memory.py --players 2 --seed 1 --delay 0"))
+        flips = flip_lines(1).split()
         pty.wait()
         pty.type(f"{flips[0]} {flips[-1]}")
         self.assertRegex(pty.screen(), rf"(?s)│░ a6 ░│.*{CARD}.*a miss.*Press Enter")
@@ -1969,14 +2314,14 @@ class Terminals(Processes):
         for sign, status in ((signal.SIGINT, 130), (signal.SIGTERM, 143)):
             pty = Pty(self, "memory.py --level 1")
             pty.wait()
-            time.sleep(0.05)  # readline notices a signal only once it is waiting for a key
             pty.process.send_signal(sign)
-            pty.wait(r"(?s)\x1b\[\?1049l.*--seed")
-            self.assertEqual(pty.process.wait(), status)
+            # If readline was not yet waiting for a key, it notices a signal at the next line.
+            pty.type("", r"(?s)\x1b\[\?1049l.*--seed")
+            self.assertEqual(pty.process.wait(PATIENCE), status)
             self.assertTrue(termios.tcgetattr(pty.slave)[3] & termios.ECHO)
 
     def test_friends_never_see_each_others_hands(self):
-        pty = Pty(self, "golden_flower.py --humans 2 --names Ann,Bob --seed 1")
+        pty = Pty(self, unhurried("golden_flower.py --humans 2 --names Ann,Bob --seed 1"))
         hands = [
             set(map(str, view.hand)) for view in views(GoldenFlower(cards.stream(1, "deal")), 2)
         ]
@@ -1991,23 +2336,27 @@ class Terminals(Processes):
         before, _, later = re.split(r"\x1b\[\?1049[hl]", pty.raw.decode())
         self.assertNotRegex(before + later, CARD)  # so none is in the scrollback
 
-    def test_no_earlier_or_held_key_answers_a_pause(self):
-        for command, moves, pause in (
-            ("golden_flower.py --humans 2", ["", "call"], "Pass the keyboard to Player 1"),
-            ("memory.py --players 2 --seed 1", ["a1 b2"], "a miss"),
-            ("memory.py --level 1 --seed 1 --delay 0.05", ["a1 b2", ""], "CPU 1 flipped.*a miss"),
-        ):
-            pty = Pty(self, command)
+    def test_a_showdown_stays_on_screen_until_the_next_hand_over(self):
+        for blind in ("", "--blind"):
+            command = f"golden_flower.py --humans 2 --names Ann,Bob --seed 3 {blind}"
+            pty = Pty(self, unhurried(command))
             pty.wait()
-            for line in moves[:-1]:
+            for line in ("", "call", "", "compare"):
                 pty.type(line)
-            os.write(pty.master, f"{moves[-1]}\r\r".encode())
-            for gap in (0.4, *[0.05] * 10):  # a held key waits, and then repeats
-                time.sleep(gap)
-                os.write(pty.master, b"\r")
-            pty.wait()
-            self.assertEqual(select.select([pty.master], [], [], 0.1)[0], [])
-            self.assertRegex(pty.screen(), rf"(?s){pause}.*Enter[^?]*$")
+            self.assertRegex(pty.screen(), r"(?s) beat .*Hand 2.*Pass the keyboard to Bob")
+            self.assertEqual(len(re.findall(CARD, pty.screen())), 6)
+
+    def test_whoever_only_looks_keeps_the_keyboard(self):
+        pty = Pty(self, unhurried("golden_flower.py --humans 2 --blind"))
+        pty.wait()
+        pty.type("")
+        self.assertIn("Your hand: ", pty.type("look"))
+
+    def test_no_earlier_key_answers_a_pause(self):
+        pty = Pty(self, "memory.py --players 2 --seed 1")
+        pty.wait()
+        pty.type("a1 b2\r")  # and one more Enter
+        self.assertIn("Press Enter to go on", pty.type("status", r"(?s)pairs left.*> $"))
 
     def test_narrow_windows(self):
         for columns, command, shown in (
@@ -2026,13 +2375,39 @@ class Terminals(Processes):
         showing = {"a1": "10♥", "b1": "Jkr"}
         self.assertEqual(memory.draw_board(2, showing, memory.tiny_card)[-1], "1  T♥ Jk")
 
-    def test_the_question_comes_back_after_ctrl_z(self):
-        for command, shown in (("ninety_nine.py", "? Play"), ("memory.py --level 1", "a6")):
+    def test_enter_alone_shows_the_position_again(self):
+        for command, shown in (("ninety_nine.py", "Total: 0"), ("memory.py --level 1", "a6")):
             pty = Pty(self, command)
             pty.wait()
-            time.sleep(0.05)
-            pty.process.send_signal(signal.SIGCONT)
-            self.assertIn(shown, pty.wait())
+            text = pty.type("")
+            self.assertIn(shown, text)
+            self.assertNotIn("nothing", text)
+
+    def test_ctrl_z_in_the_middle_of_a_write_loses_nothing(self):
+        setup = """import io, signal, sys
+class Interrupted(io.FileIO):
+    def write(self, data):
+        if b"a6" in bytes(data) and not stops:
+            stops.append(1)
+            signal.raise_signal(signal.SIGTSTP)
+        return super().write(data)
+stops = []
+sys.stdout = io.TextIOWrapper(io.BufferedWriter(Interrupted(1, "w", False)), "utf-8")"""
+        pty = Pty(self, [*patched(setup, "memory"), "--level", "1"])
+        pty.wait(r"\x1b\[\?1049l")
+        os.waitpid(pty.process.pid, os.WUNTRACED)
+        pty.process.send_signal(signal.SIGCONT)
+        self.assertRegex(pty.wait(), r"(?s)\x1b\[\?1049h.*a6.*Flip a card")
+
+    def test_libedit_leaves_a_hang_up_to_the_system(self):
+        for library, status in (("libedit", -signal.SIGHUP), ("GNU", 128 + signal.SIGHUP)):
+            setup = f"""import sys, types
+sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.")"""
+            pty = Pty(self, patched(setup))
+            pty.wait()
+            pty.process.send_signal(signal.SIGHUP)
+            os.write(pty.master, b"\r")
+            self.assertEqual(pty.process.wait(PATIENCE), status)
 
     def test_a_winner_is_told_of_the_next_stronger_computer(self):
         flips = flip_lines(1).split()
@@ -2061,13 +2436,13 @@ class Terminals(Processes):
             sum(map(int, re.findall(r"\((\d)\)", second.partition("Wins so far")[2]))), 2
         )
         seed = pty.type("n", r"--seed \d+\r\n").split()[-1]
-        self.assertEqual((pty.process.wait(), seed == "1"), (0, False))
+        self.assertEqual((pty.process.wait(PATIENCE), seed == "1"), (0, False))
         replay = self.output(f"{options} {seed}", by=run)
         self.assertEqual(re.findall(CARD, replay), re.findall(CARD, second))
 
     def test_friends_move_round_the_seats_and_the_printed_flags_replay(self):
         command = "golden_flower.py -n 3 --humans 2 --names Ann,Bob --hands 1 --delay 0"
-        pty = Pty(self, [*patched("cards.KEY_REPEAT = 0"), *words(command)[1:], "--seed", "1"])
+        pty = Pty(self, unhurried(f"{command} --seed 1"))
         pty.wait()
         for opener, other in (("Ann", "Bob"), ("Bob", "Ann")):
             turn = pty.type("")
@@ -2079,6 +2454,9 @@ class Terminals(Processes):
         self.assertIn("Your turn, Bob", again)
         self.assertIn(re.search("Your hand: [^\r]*", turn)[0], again)
 
+
+@posix_only
+class ConnectAtATerminal(Processes):
     def test_a_closed_window_keeps_the_seat_and_ctrl_d_gives_it_up(self):
         self.serve()
         for room, news in (("a", "Ann lost the connection, and keeps"), ("b", "Ann quit")):
@@ -2095,7 +2473,7 @@ class Terminals(Processes):
 
     def test_the_bell_rings_after_a_wait_only(self):
         self.serve()
-        pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann")
+        pty = Pty(self, unhurried(f"golden_flower.py connect {self.address} --name Ann"))
         pty.wait("Waiting for 1 more")
         bob = self.dial("join Bob")
         self.assertEqual(pty.wait("or surrender").count("\a"), 1)
@@ -2113,7 +2491,7 @@ class Terminals(Processes):
         setup = "import readline; readline.set_pre_input_hook = lambda hook: None"
         pty = Pty(self, [*patched(setup), "connect", self.address])
         pty.wait("or surrender")
-        pty.type("call", "Guest called for 1")
+        pty.type("call", "zoe called for 1")
 
     def test_connect_shows_news_while_one_types_and_restores_the_terminal(self):
         self.serve()
@@ -2126,53 +2504,164 @@ class Terminals(Processes):
         bob.until("Ann called for 1")
         self.server.terminate()
         pty.wait("Bye: The server is shutting down")
-        self.assertEqual(pty.process.wait(), 1)
+        self.assertEqual(pty.process.wait(PATIENCE), 1)
         self.assertTrue(termios.tcgetattr(pty.slave)[3] & termios.ECHO)
 
+    def test_news_erases_every_row_of_a_long_line(self):
+        self.serve(options="-n 3")
+        pty = Pty(self, f"golden_flower.py connect {self.address}", columns=30)
+        pty.wait("Waiting for 2 more")
+        bob = self.dial("join Bob")
+        pty.wait(r"(?s)Waiting for 1 more.*> $")
+        os.write(pty.master, b"say " + b"x" * 60 + b"!")
+        pty.wait("!")
+        bob.send("say hi")
+        self.assertIn("\x1b[A\x1b[A\r\x1b[JBob says: hi", pty.wait("Bob says: hi"))
 
-# ---- Real sockets ------------------------------------------------------------------------------
+    def window(self, home, wanted, flags=""):
+        """Run `connect` with this home folder, and return it once it has shown that text."""
+        command = unhurried(f"golden_flower.py connect {self.address} {flags}")
+        pty = Pty(self, command, HOME=str(home))
+        pty.wait(wanted)
+        return pty
+
+    def test_a_third_window_gets_the_seat_of_whichever_was_closed(self):
+        self.serve()
+        home = self.folder()
+        windows = {"zoe": self.window(home, "Waiting for 1 more")}
+        windows["zoe #2"] = self.window(home, "Waiting for zoe")
+        for name in ("zoe", "zoe #2"):
+            windows[name].process.kill()
+            self.server.until(f"{name} lost the connection")
+            windows[name] = self.window(home, "Where things stand|Seat code")
+            self.assertIn(f"Welcome back, {name}.", windows[name].raw.decode())
+        self.assertEqual(len(list(home.glob(".card-game-seats/*"))), 2)
+
+    def test_a_saved_seat_is_private_and_goes_with_quit(self):
+        self.serve()
+        home = self.folder()
+        pty = self.window(home, "Waiting for 1 more")
+        (saved,) = home.glob(".card-game-seats/*")
+        self.assertEqual(saved.stat().st_mode & 0o077, 0)
+        pty.type("quit", "Bye: Thanks")
+        pty.process.wait(PATIENCE)
+        self.assertFalse(saved.exists())
+
+    def test_another_command_leaves_a_saved_seat_alone(self):
+        self.serve(options="-n 3")
+        home = self.folder()
+        self.window(home, "Waiting for 2 more", "--name Ann").process.kill()
+        self.server.until("Ann lost the connection")
+        self.assertIn(b"Welcome, Bob", self.window(home, "Waiting for", "--name Bob").raw)
+
+    def test_stale_and_old_files_are_deleted_and_it_joins(self):
+        self.serve()
+        heading = ascii(f"{self.address} join zoe")
+        files = {"seat-stale": f"{heading}\nabc\n", "seat-old": "", "notes": ""}
+        home = self.folder({f".card-game-seats/{name}": text for name, text in files.items()})
+        for name in ("seat-old", "notes"):
+            os.utime(home / ".card-game-seats" / name, (10**9, 10**9))
+        self.assertNotIn(b"Bye", self.window(home, "Waiting for 1 more").raw)
+        left = {path.name for path in home.glob(".card-game-seats/*")}
+        self.assertEqual(left & set(files), {"notes"})
+
+    def test_piped_connect_remembers_nothing(self):
+        self.serve(options="--cpus 1")
+        home = self.folder()
+        client = self.start(f"golden_flower.py connect {self.address}", env=ENV | {"HOME": home})
+        self.assertIn("Welcome, Guest", client.until("? call"))
+        self.assertEqual(list(home.iterdir()), [])
 
 
-class Peer:
-    """A client that speaks the wire by hand."""
+# ---- The server, on a clock of our own ---------------------------------------------------------
 
-    def __init__(self, port):
-        self.sock = socket.create_connection(("127.0.0.1", port), PATIENCE)
-        self.file = self.sock.makefile("rb")
+
+class SkippingSelector(selectors.SelectSelector):
+    """Makes an event loop skip to the end of every wait."""
+
+    now = 0.0
+
+    def select(self, timeout=None):
+        self.now += timeout + 1e-6
+        return []
+
+
+class FakePeer:
+    """A client and its socket in one. It has the same ways as a `Peer`."""
+
+    def __init__(self, test):
+        self.test = test
+        self.unread = collections.deque()
         self.heard = ""
+        self.is_open = True
+        self.backlog = 0
+        self.connection = test.server.new_connection()
+        self.connection.connection_made(self)
 
     def send(self, line):
-        self.sock.sendall(line if isinstance(line, bytes) else f"{line}\r\n".encode())
+        if self.is_open:
+            self.connection.data_received(
+                line if isinstance(line, bytes) else f"{line}\r\n".encode()
+            )
+            self.test.wait(0)
         return self
 
     def until(self, wanted=r"^\? "):
-        """Return all the lines up to one that matches; by default, up to the next question."""
+        """Return all the lines up to one that matches. At most a second may pass between lines."""
         start = len(self.heard)
-        for line in self.file:
-            self.heard += line.decode()
-            if re.search(wanted, line.decode()):
+        while True:
+            for _ in range(100):
+                if not self.unread:
+                    self.test.wait(0.01)
+            assert self.unread, f"{wanted!r} never came in {self.heard[start:]!r}"
+            line = self.unread.popleft()
+            self.heard += line
+            if re.search(wanted, line):
                 return self.heard[start:]
-        raise AssertionError(f"{wanted!r} never came in {self.heard[start:]!r}")
+
+    def rest(self):
+        """Return all that has come and is not yet read."""
+        text = "".join(self.unread)
+        self.unread.clear()
+        self.heard += text
+        return text
 
     @property
     def code(self):
-        return re.search(r"Seat code: (\w+)", self.heard)[1]
+        return re.search(r"Seat code: (\w+)", self.heard + "".join(self.unread))[1]
 
     def close(self):
-        self.file.close()
-        self.sock.close()
+        self.abort()
+        self.test.wait(0)
 
-    def reset(self):
-        self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.close()
+    reset = close
+
+    # The server calls the rest.
+
+    def write(self, data):
+        assert self.is_open, "written to after its end"
+        self.unread += data.decode(errors="backslashreplace").splitlines(keepends=True)
+
+    def write_eof(self):
+        self.is_open = False
+
+    def abort(self):
+        self.is_open = False
+        self.connection.connection_lost(None)
+
+    def is_closing(self):
+        return False
+
+    def set_write_buffer_limits(self, high):
+        pass
+
+    def get_write_buffer_size(self):
+        return self.backlog
 
 
-def patched(setup):
-    """The command for a Golden Flower that is altered first, to shorten a wait or plant a fault."""
-    return ["-c", f"import cards, golden_flower\n{setup}\ngolden_flower.main()"]
+class Seating:
+    """Ways to get people playing, for a test that has `serve` and `dial`."""
 
-
-class Online(Processes):
     def pair(self, room=""):
         """Seat Ann and Bob; it is Ann's turn."""
         ann = self.dial(f"join Ann @{room}")
@@ -2199,8 +2688,50 @@ class Online(Processes):
         self.assertEqual(sum(map(int, re.findall(r"(\d+) chip", standings))), 200)
         return ann, bob
 
+    def late(self, name, room="den"):
+        peer = self.dial(f"join {name} @{room}")
+        peer.until("You are watching")
+        return peer
 
-class Tables(Online):
+
+class Hosted(Seating, unittest.TestCase):
+    """Runs a server in this process, with no socket and no real waiting."""
+
+    def serve(self, command="golden_flower.py", options=""):
+        settings = settings_of(f"{command} serve {options}")
+        selector = SkippingSelector()
+        self.loop = asyncio.SelectorEventLoop(selector)
+        self.loop.time = lambda: selector.now
+        self.log = []
+        self.errors = []
+        self.loop.set_exception_handler(lambda _, context: self.errors.append(context))
+        self.addCleanup(self.stop, self.loop, self.errors)
+        with mock.patch("cards.room_for_clients", int):
+            self.server = cards.Server(settings, self.loop, lambda *w: self.log.append(" ".join(w)))
+
+    def stop(self, loop, errors):
+        for task in asyncio.all_tasks(loop):
+            task.cancel()
+        loop.run_until_complete(asyncio.sleep(0))
+        loop.close()
+        self.assertEqual(errors, [])
+
+    def wait(self, seconds):
+        self.loop.run_until_complete(asyncio.sleep(seconds))
+
+    def dial(self, first_line=None):
+        peer = FakePeer(self)
+        return peer.send(first_line) if first_line else peer
+
+    def between_matches(self, room="den"):
+        """Seat Ann and Bob for a match of one hand, and play it. Both are asked to play again."""
+        ann, bob = self.pair(room)
+        ann.send("surrender").until("Play again")
+        bob.until("Play again")
+        return ann, bob
+
+
+class Tables(Hosted):
     def test_no_card_reaches_a_player_who_may_not_see_it(self):
         for kit, script, players, flags, options in (
             (golden_flower.KIT, SCRIPTS[1], 2, "", {}),
@@ -2238,24 +2769,10 @@ class Tables(Online):
             watched = watcher.until("Wins so far")
             self.assertCountEqual(re.findall(CARD, watched), ever_public)
             self.assertNotRegex(watched, r"(?m)^\? |Your hand")
-            self.server.terminate()
-            log = self.server.stdout.read().decode()
+            log = "\n".join(self.log)
             self.assertRegex(log, "(?s)Ann joined.*Bob joined.*won by")
             self.assertNotRegex(log, "|".join([CARD, *(peer.code for peer in peers)]))
             self.assertNotIn("987654321", peers[0].heard)
-
-    def test_rooms_waiting_and_equal_names(self):
-        self.serve(options="-n 3")
-        ann = self.dial("join Ann Lee @Den")
-        self.assertRegex(ann.until("Waiting for 2 more"), r"Seat code: [0-9a-f]{16}\n")
-        self.dial("join Stranger").until("Waiting for 2 more")
-        twin = self.dial("join ann lee @ den")
-        self.assertIn("At the table: Ann Lee, ann lee #2", ann.until("Waiting for 1 more"))
-        twin.send("quit")
-        self.assertIn("ann lee #2 left", ann.until("Waiting for 2 more"))
-        self.dial("join Bob @den").until("Waiting for 1 more")
-        self.dial("join CPU 1 @den")
-        self.assertIn("The game begins: Ann Lee, Bob and CPU 1 #2.", ann.until())
 
     def test_options_work_before_the_mode_and_computers_fill_seats(self):
         self.serve("ninety_nine.py -n 3", "--cpus 2 --cpu greedy,expert --seed 1")
@@ -2300,6 +2817,13 @@ class Tables(Online):
             self.assertEqual(re.findall(story, ann.heard[start:]), re.findall(story, said))
             ann.send("yes")
 
+    def test_without_a_seed_the_system_deals(self):
+        game = mock.Mock(wraps=GoldenFlower)
+        with mock.patch("golden_flower.KIT", golden_flower.KIT._replace(game=game)):
+            self.serve()
+        self.pair()
+        self.assertIsInstance(game.call_args.args[0], random.SystemRandom)
+
     def test_a_finished_match_keeps_the_name_of_one_who_left(self):
         self.serve(options="--hands 1")
         ann, bob = self.pair()
@@ -2319,66 +2843,74 @@ class Tables(Online):
         ann.send("yes").until()
         self.assertIn("Wins so far: CPU 1 (2)\n", ann.send("surrender").until())
 
-    def test_a_paused_clock_goes_on_from_where_it_stopped(self):
-        setup = (
-            "cards.Table.go_on = lambda t, go=cards.Table.go_on: (go(t), t.asked() and t.wait(7))"
-        )
-        self.serve(patched(setup), "--cpus 1 --timeout 500")  # as if most of it had run
-        ann = self.dial("join Ann")
-        ann.until()
-        ann.reset()
-        self.read_to(self.server, "lost the connection")
-        self.assertRegex(self.dial(f"rejoin {ann.code}").until(), r"You have \d\d? seconds")
+    def test_wins_follow_the_person(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.pair()
+        for opener, tally in ((ann, "Bob (1)"), (bob, "Bob (1), Ann (1)")):
+            opener.send("surrender")
+            for peer in (ann, bob):
+                self.assertIn(f"Wins so far: {tally}\n", peer.until("Play again"))
+                peer.send("yes")
+            (bob if opener is ann else ann).until()
+
+    def test_on_quit_a_computer_takes_the_seat_and_an_empty_table_is_freed(self):
+        self.serve(options="--hands 3")
+        for on_turn in (True, False):
+            ann, bob = self.pair()
+            leaver, stayer = (ann, bob) if on_turn else (bob, ann)
+            leaver.send("quit").until("^Bye: Thanks")
+            stayer.until("quit. A computer, CPU ., takes the seat")
+            if not on_turn:
+                stayer.send("call")
+            self.assertRegex(self.play_out(stayer), "wins?!")
+            stayer.send("quit")
+            self.assertRegex(self.log[-1], "closed")
+            self.dial(f"rejoin {leaver.code}").until("^Bye: No seat")
+
+    def test_enter_alone_shows_the_position_again(self):
+        self.serve()
+        ann, _ = self.pair()
+        self.assertRegex(ann.send("").until(), r"^\n== Where things stand ==\nPot: 2")
 
     def test_the_table_takes_the_slowest_pace_and_shortens_it_when_big(self):
-        setup = "cards.Match.pace = lambda match, delay: print('pace', delay, flush=True) or 0"
-        for players, pace in ((3, "3.0"), (12, "1.5")):
-            self.serve(patched(setup), f"-n {players} --cpus {players - 2}")
+        for players, pace in ((3, 3), (12, 1.5)):
+            self.serve(options=f"-n {players} --cpus {players - 2}")
             ann, bob = self.pair()
             bob.send("delay 3")
             ann.send("delay 1\ncall")
-            bob.until()
-            bob.send("call")
-            self.assertEqual(self.read_to(self.server, "pace").split()[-1], pace)
+            bob.send("call").rest()
+            self.wait(pace - 0.1)
+            self.assertEqual(bob.rest(), "")
+            self.wait(0.2)
+            self.assertRegex(bob.rest(), "^CPU 2 ")
+        self.assertIn("from 0 to 3", bob.send("delay 60").rest())
 
-    def test_silence_runs_the_clock_out_and_twice_means_away(self):
-        self.serve(options="--timeout 0.3 --hands 50")
-        ann, bob = self.pair()
-        self.assertIn("You have 1 second.", ann.heard)
-        self.assertIn("Ann ran out of time.\nAnn surrendered.", bob.until())
-        self.assertIn("Ann is away", bob.send("call").until())
-        text = bob.send("call").until()
-        self.assertEqual(("Ann surrendered" in text, "time" in text), (True, False))
-        ann.send("").until("Welcome back")
-        bob.until("Ann is back")
+    def test_a_fault_closes_one_table_and_is_logged(self):
+        self.serve()
+        (ann, bob), (other, _) = self.pair(), self.pair()
+        with mock.patch.object(GoldenFlower, "apply", None):
+            ann.send("call")
+        self.assertNotIn("TypeError", bob.until("^Bye: Sorry"))
+        self.assertIn("TypeError", "".join(self.log))
+        other.send("call").until("Ann called")
 
-    def test_nonsense_help_and_rejoining_do_not_reset_the_clock(self):
-        self.serve(options="--timeout 0.3")
-        ann, bob = self.pair()
-        code = ann.code
-        for line in itertools.islice(itertools.cycle(("help", "zz", "")), 300):
-            ann = ann.send(line) if line else self.dial(f"rejoin {code}")
-            if not ann.until(r"^\? |^Waiting").endswith("surrender\n"):
-                break
-            time.sleep(0.02)
-        else:
-            self.fail("the clock never ran out")
-        self.assertIn("Ann ran out of time", bob.until())
-
-    def test_an_answer_between_two_time_outs_is_not_away(self):
-        self.serve(options="--timeout 0.2 --cpus 1 --hands 1")
-        ann = self.dial("join Ann")
-        ann.until("Play again")
-        self.assertNotIn("away", ann.send("yes").until("Play again"))
-
-    def test_the_server_paces_computers_for_those_who_ask(self):
+    def test_a_fault_in_a_computers_move_closes_its_table(self):
         self.serve(options="--cpus 1")
-        ann = self.dial("join Ann\ndelay 3")
-        ann.until()
-        ann.send("call").until("Ann called")
-        time.sleep(0.05)
-        self.assertIn("not your turn", ann.send("fold").until(""))
-        self.assertIn("from 0 to 3", ann.send("delay 60").until(""))
+        ann = self.dial("join Ann\n").send("call")
+        with mock.patch.object(GoldenFlower, "apply", None):
+            ann.until("^Bye: Sorry")
+        self.assertEqual(self.server.tables, set())
+
+
+class Clocks(Hosted):
+    def test_silence_brings_a_warning_and_then_a_move(self):
+        self.serve()
+        ann, bob = self.pair()
+        self.assertIn("You have 60 seconds.", ann.heard)
+        self.wait(59)
+        self.assertEqual(ann.rest(), "Time is running out: 10 seconds left.\n")
+        self.wait(1)
+        self.assertIn("Ann ran out of time.\nAnn surrendered.", bob.until())
 
     def test_the_least_harmful_move(self):
         fallback = golden_flower.KIT.fallback
@@ -2390,6 +2922,106 @@ class Tables(Online):
             ninety_nine.KIT.fallback(ninety_nine_with("2 9 Q", "2", total=99).view(0)), "9"
         )
 
+    def test_two_time_outs_mean_away_until_any_line(self):
+        self.serve(options="--hands 50")
+        ann, bob = self.pair()
+        self.wait(61)
+        bob.send("call")
+        self.wait(62)
+        self.assertIn("Ann is away", bob.rest())
+        text = bob.send("call").until()
+        self.assertIn("Ann surrendered", text)
+        self.assertNotIn("time", text)
+        self.assertIn("Welcome back", ann.send("").rest())
+        self.assertIn("Ann is back", bob.rest())
+
+    def test_an_answer_between_two_time_outs_is_not_away(self):
+        self.serve(options="--cpus 1 --hands 1")
+        ann = self.dial("join Ann")
+        self.wait(63)
+        ann.send("yes")
+        self.wait(63)
+        self.assertEqual(ann.rest().count("ran out of time"), 2)
+        self.assertNotIn("away", ann.heard)
+
+    def test_nothing_but_a_move_stops_the_clock(self):
+        self.serve()
+        ann, bob = self.pair()
+        for line in ("help", "zz", "say hm"):
+            ann.send(line)
+            self.wait(15)
+        self.dial(f"rejoin {ann.code}")
+        self.wait(15.1)
+        self.assertIn("Ann ran out of time", bob.rest())
+
+    def test_a_late_move_is_not_played_on_the_next_hand(self):
+        self.serve()
+        ann, bob = self.pair()
+        ann.send("call")
+        self.wait(61)  # Bob's time ran out a second ago, and he opens the next hand
+        self.assertIn("Your time had run out, so that line was ignored", bob.send("raise").rest())
+        self.wait(1)
+        self.assertIn("Hand 2 of 10", bob.until())
+        self.assertNotIn("raised", ann.rest())
+
+    def test_a_paused_clock_goes_on_from_where_it_stopped(self):
+        self.serve(options="--cpus 1")
+        ann = self.dial("join Ann")
+        self.wait(20)
+        ann.close()
+        self.wait(290)
+        ann = self.dial(f"rejoin {ann.code}")
+        self.assertIn("You have 40 seconds", ann.until())
+        self.wait(39)
+        self.assertNotIn("ran out", ann.rest())
+        self.wait(2)
+        self.assertIn("ran out", ann.rest())
+
+    def test_a_tea_break_runs_no_clock(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        self.wait(29 * 60)
+        self.assertEqual(ann.rest(), "")
+        ann.send("yes")
+        self.assertIn("You have 60 seconds to answer", bob.rest())
+        self.wait(59)
+        bob.send("yes").until("The game begins: Bob and Ann")
+
+    def test_a_break_has_a_limit(self):
+        self.serve(options="--hands 1")
+        ann, _ = self.between_matches()
+        self.wait(30 * 60 + 1)
+        ann.until("^Bye: Thanks")
+        self.wait(300)
+        self.assertEqual(self.server.guests, {})
+
+    def test_a_watcher_is_told_what_the_table_waits_for(self):
+        self.serve(options="--hands 1")
+        self.between_matches()
+        self.assertIn(
+            "Waiting for Ann and Bob to say whether to play again", self.late("Cy").rest()
+        )
+
+    def test_one_who_is_too_slow_to_play_again_keeps_the_seat_and_lost_no_connection(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        ann.send("yes")
+        self.wait(61)
+        self.assertRegex(ann.rest(), "(?s)Bob did not answer in time.*begins: Bob and Ann")
+        self.assertNotIn("lost the connection", ann.heard)
+        self.assertIn(f"--rejoin {bob.code}", bob.until("^Bye: Thanks"))
+        self.dial(f"rejoin {bob.code}").until("Welcome back")
+
+    def test_nobody_waits_for_a_seat_that_has_run_out(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        bob.close()
+        self.wait(301)
+        self.assertIn("Ann and CPU 1", ann.send("yes").until("The game begins"))
+        self.dial(f"rejoin {bob.code}").until("^Bye: No seat")
+
+
+class ComingBack(Hosted):
     def test_dropping_on_and_off_turn_keeps_the_seat(self):
         self.serve()
         ann, bob = self.pair()
@@ -2403,119 +3035,118 @@ class Tables(Online):
             self.assertIn(re.search("Your hand: .*", old.heard)[0], text)
             self.assertIn("Pot: 2", text)
 
-    def test_rejoining_replaces_the_old_connection_but_needs_the_code(self):
+    def test_a_seat_is_kept_at_play_again(self):
+        self.serve(options="--hands 1")
+        peers = ann, bob = self.pair()
+        ann.send("surrender")
+        for peer in peers:
+            peer.until("Play again")
+            peer.reset()
+        ann, bob = (self.dial(f"rejoin {peer.code}") for peer in peers)
+        for peer in (ann, bob):
+            self.assertIn("Bob wins!", peer.until("Play again"))
+            peer.send("yes")
+        ann.until("The game begins: Bob and Ann")
+
+    def test_only_the_code_gets_a_seat(self):
+        self.serve()
+        ann, _ = self.pair("den")
+        ann.close()
+        self.dial("rejoin 0123456789abcdef").until("^Bye: No seat has that code")
+        self.assertNotRegex(self.dial("join Ann @den").rest(), CARD)
+
+    def test_rejoining_replaces_the_old_connection(self):
         self.serve()
         ann, bob = self.pair()
-        self.dial("rejoin 0123456789abcdef").until("^Bye: No seat has that code")
         new = self.dial(f"rejoin {ann.code}")
-        ann.until("^Bye: ")
-        self.assertEqual(ann.file.read(), b"")
-        new.until()
+        ann.until("^Bye: Your seat was taken over")
         new.send("raise")
         self.assertIn("Ann is back.\nAnn raised", bob.until())
 
-    def test_on_quit_a_computer_takes_the_seat_and_an_empty_table_is_freed(self):
-        self.serve(options="--hands 3")
-        for on_turn in (True, False):
-            ann, bob = self.pair()
-            leaver, stayer = (ann, bob) if on_turn else (bob, ann)
-            leaver.send("quit").until("^Bye: Thanks")
-            stayer.until("quit. A computer, CPU ., takes the seat")
-            if not on_turn:
-                stayer.send("call")
-            self.assertRegex(self.play_out(stayer), "wins?!")
-            stayer.send("quit")
-            self.read_to(self.server, "closed.")
-            self.dial(f"rejoin {leaver.code}").until("^Bye: No seat")
+    def test_a_saved_code_takes_only_a_free_seat(self):
+        self.serve()
+        ann, _ = self.pair()
+        self.dial(f"rejoin {ann.code} if-free").until("^Bye: Someone is connected")
+        self.assertEqual(ann.rest(), "")
+        ann.close()
+        self.dial(f"rejoin {ann.code} if-free").until("Welcome back")
 
-    def test_a_table_of_dropped_players_is_paused_and_then_freed(self):
-        self.serve(patched("cards.HOLD_SECONDS = 1"), "--timeout 0.4 --cpus 1")
+    def test_a_missed_showdown_is_told_and_then_the_position(self):
+        self.serve()
+        ann, bob = self.pair()
+        ann.send("call").close()
+        bob.send("compare")
+        text = self.dial(f"rejoin {ann.code}").rest()
+        self.assertRegex(
+            text, "(?s)Ann called.*Bob paid 2 to compare.* lost to .*Where things stand"
+        )
+        self.assertNotIn("The game begins", text)  # that was before her last move
+
+    def test_only_so_many_lines_are_told_again(self):
+        self.serve(options="--cpus 1 --hands 40")
         ann = self.dial("join Ann")
-        ann.until()
-        ann.reset()
-        time.sleep(0.5)
-        back = self.dial(f"rejoin {ann.code}")
-        self.assertIn("Hand 1 of 10", back.until())
-        back.until("Ann ran out of time")
-        back.close()
-        self.read_to(self.server, "closed.")
+        self.wait(200)
+        ann.close()
+        text = self.dial(f"rejoin {ann.code}").rest()
+        missed = re.search("(?s)at the table ==\n(.*)\n\n== Where", text)[1]
+        self.assertEqual(len(missed.split("\n")), 60)
+
+    def test_a_table_of_dropped_players_is_freed_after_five_minutes(self):
+        self.serve(options="--cpus 1")
+        ann = self.dial("join Ann")
+        ann.close()
+        self.wait(301)
+        self.assertEqual(self.server.tables, set())
         self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
 
-    def test_paused_tables_count_by_their_size_and_lose_no_seat(self):
-        setup = "cards.MAX_HELD = 500_000; import ninety_nine as golden_flower"
-        self.serve(patched(setup), "-n 100 -m 50 --cpus 98")
-        early = self.dial("join Early @other")
-        early.until("^Waiting")
-        guests = []
-        while "Bye" not in (guest := self.dial("join Ann")).until("^Waiting|^Bye: .* is full"):
-            guests.append(guest.send("start"))
-            if "is full" not in guest.until(r"^\? |is full"):
-                guest.close()
-            self.assertLess(len(guests), 6)
-        early.send("start").until("is full")
-        self.dial(f"rejoin {guests[0].code}").send("quit").until("(?s)^Bye: Thanks")
-        self.dial("join Bob").until("Waiting")
-
-
-class Evening(Online):
-    def late(self, name, room="den"):
-        peer = self.dial(f"join {name} @{room}")
-        peer.until("You are watching")
-        return peer
-
-    def test_talk_reaches_the_table_and_its_watchers_only(self):
+    def test_a_place_is_kept_while_waiting_and_holds_nobody_up(self):
         self.serve()
+        for room in ("den", ""):
+            ann = self.dial(f"join Ann @{room}")
+            ann.close()
+            self.dial(f"join Bob @{room}").until("Waiting for 1 more")
+            self.dial(f"rejoin {ann.code}").until("The game begins: (Ann and Bob|Bob and Ann)")
+
+    def test_a_place_in_the_queue_runs_out(self):
+        self.serve()
+        ann = self.dial("join Ann @den")
+        ann.close()
+        self.wait(301)
+        self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
+
+    def test_names_are_unique_after_a_rejoin_too(self):
+        self.serve()
+        for room in ("den", ""):
+            ann = self.dial(f"join Ann @{room}")
+            ann.close()
+            self.dial(f"join Ann @{room}")
+            self.dial(f"rejoin {ann.code}").until("The game begins: Ann and Ann #2")
+
+
+class Rooms(Hosted):
+    def two_tables(self):
+        """Seat Ann and Bob, and then Cy and Di, in one room."""
         ann, bob = self.pair("den")
-        other, _ = self.pair("attic")
-        cy = self.late("Cy")
-        for speaker, name in ((bob, "Bob"), (cy, "Cy"), (ann, "Ann")):
-            speaker.send("SAY  Hi, it's MÉ!\t:) 你好，")
-            for peer in (ann, bob, cy):
-                peer.until(f"^{name} says: Hi, it's MÉ! :\\) 你好，$")
-        self.assertIn("? call", ann.until())  # the turn is still hers
-        self.assertNotIn("says", other.send("help").until())
-        self.server.terminate()
-        self.assertNotIn(b"Hi,", self.server.stdout.read())
+        return ann, bob, self.late("Cy"), self.dial("join Di @den")
 
-    def test_talk_stays_text_and_has_limits(self):
-        self.serve()
-        ann, bob = self.pair()
-        start = len(ann.heard)
-        for text in ("\x1b[2J\r? a\u2028Bye: b", "Seat code: 1", "x" * 250):
-            bob.send(f"say {text}").until("Bob says")
-        for line in ("say " + "y" * 251, "say"):
-            bob.send(line).until("not sent: say takes 1 to 250")
-        bob.send("\n".join(["say z"] * 8)).until("not sent: the limit is 10 lines in 5 s")
-        ann.send("call").until("Ann called")
-        lines = ann.heard[start:].splitlines()[:-1]
-        self.assertEqual((len(lines), set(map(cards.line_kind, lines))), (10, {"text"}))
-        self.assertTrue(all(line.startswith("Bob says: ") and line.isprintable() for line in lines))
-        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
-        terminal.colour = True
-        talk = "Ann says: Your hand: K♥ | BUST! == x =="
-        self.assertEqual(terminal.render(talk), [talk])
-
-    def test_talk_never_gets_a_listener_cut_off(self):
-        self.serve(patched("cards.MAX_UNASKED = cards.TALK_LINES = 10**6"))
-        ann, bob = self.pair()
-        for _ in range(40):  # 2 MB, of which Ann reads nothing
-            bob.send("\n".join(["say " + "😀" * 250] * 50) + "\nwho").until("Room")
-        ann.send("call")
-        self.assertNotIn("lost the connection", bob.heard + bob.until())
-
-    def test_talk_leaves_the_clock_alone_and_a_warning_comes(self):
-        self.serve(patched("cards.TALK_LINES = 999"), "--timeout 0.4")
-        ann, _ = self.pair()
-        while "ran out" not in ann.send("say hm").until(r"^\? |ran out"):
-            self.assertLess(ann.heard.count("says"), 200)
-            time.sleep(0.02)
-        self.assertEqual(ann.heard.count("Time is running out: 1 second left."), 1)
+    def test_rooms_waiting_and_equal_names(self):
+        self.serve(options="-n 3")
+        ann = self.dial("join Ann Lee @Den")
+        self.assertRegex(ann.until("Waiting for 2 more"), r"Seat code: [0-9a-f]{16}\n")
+        self.dial("join Stranger").until("Waiting for 2 more")
+        twin = self.dial("join ann lee @ den")
+        self.assertIn("At the table: Ann Lee, ann lee #2", ann.until("Waiting for 1 more"))
+        twin.send("quit")
+        self.assertIn("ann lee #2 left", ann.until("Waiting for 2 more"))
+        self.dial("join Bob @den").until("Waiting for 1 more")
+        self.dial("join CPU 1 @den")
+        self.assertIn("The game begins: Ann Lee, Bob and CPU 1 #2.", ann.until())
 
     def test_who_status_and_help(self):
         self.serve(options="-n 4 --cpus 1")
         ann = self.dial("join Ann @Den")
         self.assertRegex(ann.until("^Waiting"), "(?s)Room: Den.*start.*say")
-        self.assertIn("status, who, say TEXT, start, quit", ann.send("help").until("^Waiting"))
+        self.assertIn("status, who, start, say TEXT, quit", ann.send("help").until("^Waiting"))
         bob = self.dial("join Bob @den")
         ann.until("Waiting for 1")
         self.assertIn("Ann is waiting | Bob is waiting", ann.send("who").until("^Waiting"))
@@ -2527,11 +3158,11 @@ class Evening(Online):
         bob.close()
         ann.until("Bob lost")
         seats = "[0] Ann | [1] Bob (dropped) | [2] CPU 2 (computer) | [3] CPU 3 (computer)"
-        self.assertIn(f"Room: Den\n{seats} | Cy is waiting\n", ann.send("who").until())
+        self.assertIn(f"Room: Den\n{seats}\nCy is waiting\n", ann.send("who").until())
 
     def test_latecomers_take_free_seats_in_order_and_everyone_opens_in_turn(self):
         self.serve(options="-n 4 --cpus 1 --hands 1")
-        ann, bob = self.dial("join Ann @den"), None
+        ann = self.dial("join Ann @den")
         ann.until("^Waiting")
         bob = self.dial("join Bob @den")
         bob.send("start").until("The game begins: Ann, Bob, CPU 2 and CPU 3.")
@@ -2567,69 +3198,139 @@ class Evening(Online):
             peer.send("quit")
         self.assertIn("The table has closed", ed.until("Waiting for 1 more"))
 
-    def test_wins_follow_the_person(self):
-        self.serve(options="--hands 1")
-        ann, bob = self.pair()
-        for opener, tally in ((ann, "Bob (1)"), (bob, "Bob (1), Ann (1)")):
-            opener.send("surrender")
-            for peer in (ann, bob):
-                self.assertIn(f"Wins so far: {tally}\n", peer.until("Play again"))
-                peer.send("yes")
-            (bob if opener is ann else ann).until()
-
-    def test_a_seat_is_kept_while_waiting_and_holds_nobody_up(self):
+    def test_the_room_is_told_of_a_second_table(self):
         self.serve()
-        for room in ("den", ""):
-            ann = self.dial(f"join Ann @{room}")
-            ann.until("^Waiting")
-            ann.reset()
-            self.read_to(self.server, "Ann lost")
-            bob = self.dial(f"join Bob @{room}")
-            bob.until("Waiting for 1 more")
-            self.dial(f"rejoin {ann.code}").until("The game begins: (Ann and Bob|Bob and Ann)")
+        ann, *_ = self.two_tables()
+        expected = (
+            "Cy joined, and is watching.\nDi joined.\nA new table has opened for Cy and Di.\n"
+        )
+        self.assertEqual(ann.rest(), expected)
 
-    def test_a_seat_is_kept_at_play_again(self):
+    def test_who_lists_every_table(self):
+        self.serve()
+        ann, *_ = self.two_tables()
+        self.assertIn("1:\n[0] Ann | [1] Bob\nTable 2:\n[0] Cy | [1] Di\n", ann.send("who").rest())
+
+    def test_names_are_unique_across_the_tables(self):
+        self.serve()
+        self.two_tables()
+        self.assertIn("Welcome, ann #2.", self.late("ann").heard)
+
+    def test_talk_reaches_the_whole_room_and_no_further(self):
+        self.serve()
+        room = [*self.two_tables(), self.late("Ed")]
+        other, _ = self.pair("attic")
+        for speaker, name in zip(room, ("Ann", "Bob", "Cy", "Di", "Ed")):
+            speaker.send("SAY  Hi, it's MÉ!\t:) 你好，")
+            for peer in room:
+                self.assertIn(f"{name} says: Hi, it's MÉ! :) 你好，\n", peer.rest())
+        self.assertEqual(other.rest(), "")
+        self.assertNotIn("Hi,", "".join(self.log))
+
+    def test_strangers_hear_only_their_own_table(self):
+        self.serve()
+        (ann, bob), (other, _) = self.pair(), self.pair()
+        waiting = self.dial("join Cy")
+        self.assertIn("Waiting for 1 more", waiting.rest())
+        ann.send("say hi").send("call")
+        self.assertIn("Ann says: hi", bob.rest())
+        self.assertEqual(other.rest() + waiting.rest(), "")
+
+    def test_a_table_of_strangers_takes_no_newcomer(self):
         self.serve(options="--hands 1")
-        peers = ann, bob = self.pair()
+        ann, bob = self.between_matches(room="")
+        self.dial("join Cy")
+        bob.send("no")
+        self.assertIn("begins: Ann and CPU 1", ann.send("yes").until())
+
+    def test_a_watcher_gets_the_game_news_of_one_table_only(self):
+        self.serve()
+        ann, _, cy, _ = self.two_tables()
+        ed = self.late("Ed")
+        ann.send("call")
+        cy.send("raise")
+        self.assertIn("Cy raised", ed.rest())
+        self.assertNotIn("Ann called", ed.heard + cy.rest())
+
+    def test_a_watcher_sits_at_whichever_table_deals_next(self):
+        self.serve(options="--hands 1")
+        ann, bob, *_ = self.two_tables()
+        ed = self.late("Ed")
+        ann.send("surrender").send("no")
+        bob.send("yes")
+        self.assertIn("The game begins: Bob and Ed.", ed.rest())
+
+    def test_a_dropped_watcher_is_not_seated(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        self.late("Cy").close()
+        bob.send("no")
+        self.assertIn("begins: Ann and CPU 1", ann.send("yes").until())
+
+    def test_start_seats_only_those_who_are_present(self):
+        self.serve(options="-n 3")
+        self.dial("join Ann @den").close()
+        self.assertIn("begins: Bob, CPU 1 and CPU 2.", self.dial("join Bob @den\nstart").until())
+
+    def test_one_who_loses_a_seat_to_a_watcher_is_first_in_line(self):
+        self.serve(options="-n 3 --hands 1")
+        ann, bob, cy, di, ed = (self.dial(f"join {name} @den") for name in words("A B C D E"))
+        cy.close()
         ann.send("surrender")
-        for peer in peers:
-            peer.until("Play again")
-            peer.reset()
-        self.read_to(self.server, "Bob lost")
-        ann, bob = (self.dial(f"rejoin {peer.code}") for peer in peers)
-        for peer in (ann, bob):
-            self.assertIn("Bob wins!", peer.until("Play again"))
-            peer.send("yes")
-        ann.until("The game begins: Bob and Ann")
+        bob.send("surrender").send("yes")
+        ann.send("yes")
+        self.wait(61)
+        self.assertIn("The game begins: B, D and A.", ed.rest())
+        self.dial(f"rejoin {cy.code}").until("You are watching")
+        bob.send("surrender")
+        di.send("surrender").send("no")
+        bob.send("yes")
+        ann.send("yes")
+        self.assertIn("The game begins: A, C and B.", ed.rest())
 
-    def test_silence_at_play_again_keeps_the_seat_for_a_while(self):
-        for hold, names in ((300, "Bob and Ann"), (0, "Ann and CPU 1")):
-            self.serve(patched(f"cards.HOLD_SECONDS = {hold}"), "--hands 1 --timeout 0.5")
-            ann, bob = self.pair()
-            ann.send("surrender").until("Play again")
-            if not hold:
-                bob.close()
-            ann.send("yes").until(f"The game begins: {names}")
-            self.dial(f"rejoin {bob.code}").until("Welcome back" if hold else "^Bye: No seat")
+    def test_a_newcomer_is_told_that_a_table_is_paused(self):
+        self.serve()
+        for peer in self.pair("den"):
+            peer.close()
+        text = self.dial("join Cy @den").rest()
+        self.assertRegex(text, "Ann and Bob is paused.*\n.*type start")
+        self.assertNotIn("playing", text)
 
-    def test_nobody_waits_at_play_again_for_a_seat_that_has_run_out(self):
-        self.serve(patched("cards.HOLD_SECONDS = 0"), "--hands 1")
+    def test_talk_stays_text_and_has_limits(self):
+        self.serve()
         ann, bob = self.pair()
-        bob.close()
-        ann.until("Bob lost")
-        ann.send("surrender").until("Play again")
-        self.assertIn("Ann and CPU 1", ann.send("yes").until("The game begins|Waiting"))
+        start = len(ann.heard)
+        for text in ("\x1b[2J\r? a\u2028Bye: b", "Seat code: 1", "x" * 250):
+            bob.send(f"say {text}").until("Bob says")
+        for line in ("say " + "y" * 251, "say"):
+            bob.send(line).until("not sent: say takes 1 to 250")
+        bob.send("\n".join(["say z"] * 8)).until("not sent: the limit is 10 lines in 5 s")
+        ann.send("call").until("Ann called")
+        lines = ann.heard[start:].splitlines()[:-1]
+        self.assertEqual((len(lines), set(map(cards.line_kind, lines))), (10, {"text"}))
+        self.assertTrue(all(line.startswith("Bob says: ") and line.isprintable() for line in lines))
+        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
+        terminal.colour = True
+        talk = "Ann says: Your hand: K♥ | BUST! == x =="
+        self.assertEqual(terminal.render(talk), [talk])
 
-    def test_a_place_in_the_queue_runs_out(self):
-        self.serve(patched("cards.HOLD_SECONDS = 0.05"))
-        ann = self.dial("join Ann @den")
-        ann.until("^Waiting")
-        ann.close()
-        self.read_to(self.server, "Ann left")
-        self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
+    def test_the_limit_on_talk_expires(self):
+        self.serve()
+        ann, bob = self.pair()
+        bob.send("\n".join(["say z"] * 10))
+        self.wait(5.1)
+        bob.send("say again")
+        self.assertIn("Bob says: again", ann.rest())
+
+    def test_one_who_is_behind_in_reading_is_spared_talk(self):
+        self.serve()
+        ann, bob = self.pair()
+        ann.backlog = 10_000
+        bob.send("say hi")
+        self.assertEqual(ann.rest(), "")
 
 
-class Safety(Online):
+class Limits(Hosted):
     def test_names_stay_text(self):
         self.serve()
         for name in (
@@ -2652,11 +3353,10 @@ class Safety(Online):
             self.assertTrue(text.replace("\n", "").isprintable())
 
     def test_no_text_of_a_game_can_pass_for_the_wire(self):
-        connection, transport = cards.Connection(set(), mock.Mock()), mock.Mock()
-        transport.is_closing.return_value = False
-        connection.connection_made(transport)
-        connection.tell("? a\nBye: b\nSeat code: c")
-        transport.write.assert_called_once_with(b" ? a\n Bye: b\nSeat code; c\n")
+        self.serve()
+        peer = self.dial()
+        peer.connection.tell("? a\nBye: b\nSeat code: c")
+        self.assertEqual(peer.rest(), " ? a\n Bye: b\nSeat code; c\n")
 
     def test_a_question_is_on_the_wire_what_it_says_it_is(self):
         for text, kind in itertools.product(
@@ -2668,55 +3368,45 @@ class Safety(Online):
         own = cards.question_line(cards.Question(cards.AGAIN.text, str))
         self.assertEqual(cards.line_kind(own), "move")
 
-    def test_both_ends_keep_the_link_alive(self):
-        setup = """import socket
-def report(server, connection):
-    sock = connection.transport.get_extra_info("socket")
-    connection.tell(f"alive {bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))}")
-cards.Server.welcome = report"""
-        self.serve(patched(setup))
-        self.assertEqual(self.dial().until("alive"), "alive True\n")
-        options = []
-        client = cards.Client(
-            mock.Mock(operands=[self.address], flags=collections.defaultdict(str)), mock.Mock()
-        )
-
-        def hear(line):
-            options.append(client.sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
-            if sys.platform == "linux":
-                silence = client.sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT)
-                self.assertEqual(silence, 20_000)
-            raise cards.Quit
-
-        client.hear = hear
-        self.assertRaises(cards.Quit, client.listen)
-        self.assertTrue(options[0])
-
     def test_telnets_negotiation_is_passed_over(self):
         self.serve()
         peer = self.dial(b"\xff\xfb\x1f\xff\xfd\x0a\xff\xfa\x1f\x00\x50\x00\x0a\xff\xf0\xff")
-        time.sleep(0.02)
-        peer.send(b"\xfb\x18join Ann\r\n").until("Welcome, Ann.")
+        self.assertIn("Welcome, Ann.", peer.send(b"\xfb\x18join Ann\r\n").rest())
 
-    def test_stated_limits(self):
-        self.serve(patched("cards.JOIN_SECONDS = 1.1"))
-        silent, halfway = self.dial(), self.dial(b"join An")
-        self.dial("join " + "x" * 25).until("^Bye: A name can have at most 24")
-        self.dial("join A @" + "x" * 41).until("^Bye: A room can have at most 40")
-        self.dial(b"x" * 50_000).until("^Bye: That line is too long")
-        self.dial("hello").until("join NAME")
+    def test_telnets_ctrl_c_is_answered_and_passed_over(self):
+        self.serve()
+        ann, _ = self.pair()
+        self.assertEqual(ann.send(b"\xff\xf4\xff\xfd").send(b"\x06").rest(), "\\xff\\xfc\x06")
+        self.assertIn("Ann called", ann.send("call").rest())
+
+    def test_the_first_line(self):
+        self.serve()
+        for line, reply in (
+            ("join " + "x" * 25, "Bye: A name can have at most 24"),
+            ("join A @" + "x" * 41, "Bye: A room can have at most 40"),
+            (b"x" * 50_000, "Bye: That line is too long"),
+            ("hello", "join NAME"),
+            ("rules", "best to worst"),
+            ("quit", "Bye: Thanks"),
+        ):
+            self.assertIn(reply, self.dial(line).rest())
+        halfway = self.dial(b"join An")
+        self.wait(20.1)
+        self.assertIn("Bye: No join", halfway.rest())
+
+    def test_one_who_is_cut_off_keeps_the_seat(self):
+        self.serve()
         for data, reason in ((b"x" * 1025, "too long"), (b"help\n" * 500, "Too many lines")):
             ann, bob = self.pair()
-            ann.send(data).until(f"^Bye: .*{reason}")
-            bob.until("Ann lost the connection")
-        ann, bob = self.pair()
-        self.assertIn("is not a move", ann.send(b"\xff\xfe\xc3\n").until())
+            self.assertRegex(ann.send(data).rest(), f"^Bye: .*{reason}")
+            self.assertIn("Ann lost the connection, and keeps the seat", bob.rest())
+
+    def test_odd_lines_keep_the_turn(self):
+        self.serve()
+        ann, _ = self.pair()
+        self.assertIn("not UTF-8", ann.send(b"\xe9\xc3\n").until())
         self.assertIn("is not a move", ann.send("x" * 1024).until())
-        ann.send(b"ca")
-        self.check_a_clean_table()
-        ann.send(b"ll\n").until("Ann called")
-        for peer in (silent, halfway):
-            peer.until("^Bye: No join")
+        self.assertIn("Ann called", ann.send(b"ca").send(b"ll\n").rest())
 
     def test_a_script_that_answers_only_when_asked_is_never_cut_off(self):
         self.serve()
@@ -2725,25 +3415,11 @@ cards.Server.welcome = report"""
             ann.send("zz").until()
         ann.send("call").until("Ann called")
 
-    def test_a_client_that_never_reads_is_cut_off(self):
-        self.serve(patched("cards.MAX_UNASKED = 10**6"))
-        ann, bob = self.pair()
-        ann.send(b"rules\n" * 2000)
-        bob.until("Ann lost the connection")
-        self.check_a_clean_table()
-
     def test_joining_does_not_call_off_the_limit_on_unread_output(self):
-        async def overflow_and_join():
-            connection = cards.Connection(set(), mock.Mock())
-            connection.connection_made(mock.Mock())
-            connection.pause_writing()
-            cards.Guest(mock.Mock(), "Ann").attach(connection)
-            connection.on_lost = lost
-            await asyncio.sleep(0.01)
-
-        lost = mock.Mock()
-        asyncio.run(overflow_and_join())
-        lost.assert_called_once_with()
+        self.serve()
+        peer = self.dial()
+        peer.connection.pause_writing()
+        self.assertIn("Bye: You are not reading", peer.send("join Ann").rest())
 
     def test_a_full_server(self):
         self.serve(options="--max-clients 2")
@@ -2753,25 +3429,219 @@ cards.Server.welcome = report"""
         ann.send("quit").until("^Bye: ")
         self.dial("join Cy").until("Waiting")
 
+    def test_paused_tables_count_by_their_seats_and_lose_none(self):
+        with mock.patch("cards.MAX_SEATS", 300):
+            self.serve("ninety_nine.py", "-n 100 --cpus 98")
+        early = self.dial("join Early @other")
+        guests = [self.dial("join Ann\nstart") for _ in range(3)]
+        for guest in guests:
+            guest.close()
+        self.assertIn("Bye: The server is full", self.dial("join Late").rest())
+        self.assertIn("is full", early.send("start").rest())
+        self.dial(f"rejoin {guests[0].code}").send("quit").until("^Bye: Thanks")
+        self.assertIn("The game begins", early.send("start").rest())
+
+    @posix_only
+    def test_a_system_that_refuses_many_descriptors_is_asked_for_fewer(self):
+        def set_limit(_, limits):
+            if limits[0] > 10_240:
+                raise ValueError
+
+        limits = (256, cards.resource.RLIM_INFINITY)
+        with mock.patch.multiple("resource", getrlimit=lambda _: limits, setrlimit=set_limit):
+            self.assertEqual(cards.room_for_clients(20_000), 10_224)
+
+    def test_macos_is_asked_to_keep_the_link_alive_by_number(self):
+        sock = mock.Mock()
+        with mock.patch("sys.platform", "darwin"):
+            cards.tune(sock)
+        sock.setsockopt.assert_any_call(socket.IPPROTO_TCP, 0x10, 60)
+
+
+class RandomEvenings(Hosted):
+    """People join, move, talk, drop, come back and fall silent, all at random."""
+
+    LINES = (*words("who status help rules start yes zz"), "", "say hi", "delay 1")
+
+    def evening(self, seed, script, options):
+        self.serve(script, f"{options} --seed {seed}")
+        self.rng = random.Random(seed)
+        self.peers = []
+        self.codes = []
+        self.made = weakref.WeakSet()
+        for _ in range(400):
+            self.do_something()
+            self.check_nobody_is_stuck()
+            self.made |= {*self.server.guests.values(), *self.server.tables}
+            self.made |= {guest.room for guest in self.server.guests.values()}
+        self.wait(4000)  # all are silent, so every table must come to its end
+        self.assertEqual(self.server.tables, set())
+        for peer in self.peers:
+            peer.close()
+        self.wait(301)
+        self.assertEqual((self.server.guests, self.server.clients), ({}, set()))
+        self.assertNotIn("failed", "".join(self.log))
+        gc.collect()
+        self.assertEqual(list(self.made), [])
+
+    def do_something(self):
+        rng = self.rng
+        self.peers = [peer for peer in self.peers if peer.is_open]
+        asked = [
+            guest for guest in self.server.guests.values() if guest.question and guest.connection
+        ]
+        luck = rng.random()
+        if luck < 0.1 or not self.peers:
+            peer = self.dial(f"join {rng.choice(NAMES)} @{rng.choice(['', 'den', 'den', 'attic'])}")
+            self.peers.append(peer)
+            self.codes.append(peer.code)
+        elif luck < 0.18:
+            self.peers.append(self.dial(f"rejoin {rng.choice(self.codes[-8:])}"))
+        elif luck < 0.26:
+            rng.choice(self.peers).close()
+        elif luck < 0.28:
+            rng.choice(self.peers).send(rng.choice(["quit", "no", rng.randbytes(40)]))
+        elif luck < 0.4:
+            self.wait(rng.choice([0.1, 1, 5, 5, 61, 61, 301]))
+        elif luck < 0.55 or not asked:
+            rng.choice(self.peers).send(rng.choice(self.LINES))
+        else:
+            guest = rng.choice(asked)
+            moves = guest.table.match.game.view(guest.seat).moves
+            guest.connection.transport.send(rng.choice(moves or ["yes"]))
+
+    def check_nobody_is_stuck(self):
+        for guest in self.server.guests.values():
+            room = guest.room
+            names = [each.name for each in room.guests]
+            self.assertEqual(len(names), len(set(names)))
+            self.assertLess(len(room.queue()), room.people)
+            if guest.connection and guest.table:
+                self.assertIsNotNone(guest.table.clock.alarm.handle, "nothing will happen here")
+            if not guest.connection:
+                self.assertIsNotNone(guest.hold.handle)
+
+    def may_see(self, guest, shown):
+        """Return a guest's own cards, and those that the rules have shown at their tables."""
+        own = guest.table.match.game.view(guest.seat).hand if guest.table else ()
+        table = guest.table or guest.room.watched()
+        if table:
+            shown[guest.code] |= shown[table.match.seed]
+        return set(map(str, own)), shown[guest.code]
+
+    def test_no_card_goes_astray_nobody_is_stuck_and_all_is_freed(self):
+        shown = collections.defaultdict(set)  # by a match's seed, and by a guest's code
+        counts = collections.Counter()
+        show_event = cards.Match.show_event
+        tell = cards.Guest.tell
+
+        def note_event(match, event):
+            text = show_event(match, event)
+            shown[match.seed] = set(re.findall(CARD, text))
+            return text
+
+        def check_cards(guest, text):
+            own, public = self.may_see(guest, shown)
+            for line in text.split("\n"):
+                is_hand = line.startswith("Your hand")
+                sent = set(re.findall(CARD, line))
+                counts[is_hand] += len(sent)
+                counts["astray"] += len(sent - (own if is_hand else public))
+            tell(guest, text)
+
+        noting = mock.patch.object(cards.Match, "show_event", note_event)
+        with noting, mock.patch.object(cards.Guest, "tell", check_cards):
+            for seed, (script, options) in enumerate((
+                ("golden_flower.py", "--hands 2"),
+                ("golden_flower.py", "--hands 1 -n 4 --cpus 1 --blind --cpu steady"),
+                ("ninety_nine.py", "-n 3 -m 1"),
+            ) * 2):  # fmt: skip
+                self.evening(seed, script, options)
+        self.assertEqual(counts["astray"], 0)
+        self.assertGreater(min(counts[True], counts[False]), 1000)
+
+
+# ---- Real sockets ------------------------------------------------------------------------------
+
+
+class Peer:
+    """A client that speaks the wire by hand."""
+
+    def __init__(self, port):
+        self.sock = socket.create_connection(("127.0.0.1", port), PATIENCE)
+        self.file = self.sock.makefile("rb")
+        self.heard = ""
+
+    def send(self, line):
+        self.sock.sendall(line if isinstance(line, bytes) else f"{line}\r\n".encode())
+        return self
+
+    def until(self, wanted=r"^\? "):
+        """Return all the lines up to one that matches; by default, up to the next question."""
+        start = len(self.heard)
+        for line in self.file:
+            self.heard += line.decode()
+            if re.search(wanted, line.decode()):
+                return self.heard[start:]
+        raise AssertionError(f"{wanted!r} never came in {self.heard[start:]!r}")
+
+    @property
+    def code(self):
+        return re.search(r"Seat code: (\w+)", self.heard)[1]
+
+    def close(self):
+        self.file.close()
+        self.sock.close()
+
+    def reset(self):
+        self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.close()
+
+
+class Online(Seating, Processes):
+    """Runs a real server, on loopback."""
+
+
+class Sockets(Online):
+    def test_both_ends_keep_the_link_alive(self):
+        setup = """import socket
+def report(server, connection):
+    sock = connection.transport.get_extra_info("socket")
+    connection.tell(f"alive {bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))}")
+cards.Server.welcome = report"""
+        self.serve(patched(setup))
+        self.assertEqual(self.dial().until("alive"), "alive True\n")
+        setup = """import socket
+def report(client, line):
+    print(bool(client.sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)))
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        assert client.sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT) == 20_000
+    raise cards.Quit
+cards.Client.hear = report"""
+        self.assertEqual(self.output([*patched(setup), "connect", self.address], by=run), "True\n")
+
+    def test_a_client_that_never_reads_is_cut_off(self):
+        self.serve(patched("cards.MAX_UNASKED = 10**6"))
+        ann, bob = self.pair()
+        ann.send(b"rules\n" * 2000)
+        bob.until("Ann lost the connection")
+        self.check_a_clean_table()
+
     @posix_only
     def test_running_out_of_descriptors_neither_stops_nor_spins(self):
-        setup = """import resource
+        setup = """import asyncio, resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))
 cards.room_for_clients = int
-import socket
-accept = socket.socket.accept
-socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[1]"""
+sleep = asyncio.sleep
+asyncio.sleep = lambda seconds: print("rests", seconds, flush=True) or sleep(seconds)"""
         self.serve(patched(setup))
-        ann, bob = self.pair()
+        ann, _ = self.pair()
         crowd = [self.dial() for _ in range(30)]
-        time.sleep(0.3)
+        self.server.until("rests 0.25")
         ann.send("call").until("Ann called")
         for peer in crowd:
             peer.close()
         self.check_a_clean_table()
-        self.server.terminate()
-        log, errors = self.server.communicate()
-        self.assertEqual((len(log.splitlines()) < 120, errors), (True, b""))
 
     def test_a_log_that_nobody_reads_holds_up_no_table(self):
         self.serve(patched("import time; time.strftime = lambda form: 'x' * 3000"))
@@ -2779,55 +3649,37 @@ socket.socket.accept = lambda sock: (print("accept", flush=True), accept(sock))[
             self.pair(room)
         self.check_a_clean_table()
 
-    def test_a_fault_closes_one_table_and_is_logged(self):
-        self.serve(patched("golden_flower.GoldenFlower._compare = None"))
-        (ann, bob), (other, _) = self.pair(), self.pair()
-        ann.send("call")
-        bob.until()
-        bob.send("compare").until("^Bye: Sorry")
-        self.assertNotIn("TypeError", ann.until("^Bye: Sorry"))
-        self.read_to(self.server, "TypeError")
-        other.send("call").until("Ann called")
-
-    def test_random_bytes_and_commands(self):
-        self.serve(patched("cards.HOLD_SECONDS = 0.05"), "--hands 2")
-        rng, codes = random.Random(1), ["0"]
-        lines = [*words("call call raise compare fold yes no help quit"), "", "join A", "join B @x"]
-        lines += ["say hi", "say", "say \x1b? x", "who", "status", "start", "delay 0"]
-        peers = [self.dial(rng.choice(["join A", "join A @x"])) for _ in range(30)]
-        for _ in range(3000):
-            place, luck = rng.randrange(len(peers)), rng.random()
-            with contextlib.suppress(OSError):
-                if luck < 0.1:
-                    peers[place].sock.setblocking(False)
-                    codes += re.findall(
-                        r"Seat code: (\w+)", (peers[place].file.read1(9999) or b"").decode()
-                    )
-                    peers[place].reset()
-                    peers[place] = self.dial(
-                        rng.choice(["join A", "join @x", f"rejoin {rng.choice(codes[-9:])}"])
-                    )
-                else:
-                    junk = rng.randbytes(rng.choice((3, 40, 2000)))
-                    peers[place].send(junk if luck < 0.15 else rng.choice(lines))
-        self.check_a_clean_table()
-        self.server.terminate()
-        log, errors = self.server.communicate()
-        self.assertEqual((b"rror" in log, errors), (False, b""))
+    def test_the_log_has_names_in_any_script(self):
+        self.serve()
+        self.dial("join 张三")
+        self.assertIn("张三 joined", self.server.until("joined"))
 
     @posix_only
     def test_stopping_restarting_and_a_port_in_use(self):
         for sign, status in ((signal.SIGINT, 130), (signal.SIGTERM, 0)):
             self.serve(options=f"--port {getattr(self, 'port', 0)}")
-            self.read_to(self.server, f"golden_flower.py connect {self.address}\n")
-            self.assertIn("Only this computer can connect", self.read_to(self.server, "clients"))
+            self.server.until(f"golden_flower.py connect {self.address}\n")
+            self.assertIn("Only this computer can connect", self.server.until("clients"))
             refusal = f"Can't listen on {self.address}: address already in use.\n"
             self.assertEqual(run(f"golden_flower.py serve --port {self.port}"), (1, "", refusal))
             peers = self.pair()
             self.server.send_signal(sign)
             for peer in peers:
                 peer.until("^Bye: The server is shutting down")
-            self.assertEqual((self.server.wait(), self.server.stderr.read()), (status, b""))
+            self.assertEqual(self.server.finish()[::2], (status, ""))
+
+    @posix_only
+    def test_a_signal_in_the_middle_of_a_bye_breaks_nothing(self):
+        setup = """import signal, socket
+def shutdown(sock, how, real=socket.socket.shutdown):
+    real(sock, how)
+    signal.raise_signal(signal.SIGTERM)
+socket.socket.shutdown = shutdown"""
+        self.serve(patched(setup))
+        ann, bob = self.pair()
+        ann.send("quit")
+        self.assertIn("Ann quit", bob.until("^Bye: The server is shutting down"))
+        self.assertRegex(self.server.finish()[1], "Ann quit.*\n.* Stopped.\n$")
 
     @posix_only
     def test_a_signal_that_interrupts_no_wait_still_stops_the_server(self):
@@ -2837,18 +3689,8 @@ signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])"""
         for sign in (signal.SIGINT, signal.SIGTERM):
             self.serve(patched(another_thread_gets_it))
             ann, _ = self.pair()
-            time.sleep(0.1)  # for the loop to fall asleep
             self.server.send_signal(sign)
             ann.until("^Bye: The server is shutting down")
-
-    def test_without_a_seed_the_system_deals(self):
-        setup = "show_deal=lambda view: '', show_view=lambda *_: str(type(rngs[-1]))"
-        self.serve(
-            patched(f"""kit, rngs = golden_flower.KIT, []
-deal = lambda rng, **options: rngs.append(rng) or kit.game(rng, **options)
-golden_flower.KIT = kit._replace(game=deal, {setup})""")
-        )
-        self.assertIn("SystemRandom", self.pair()[0].heard)
 
 
 class Connect(Online):
@@ -2860,19 +3702,18 @@ class Connect(Online):
                 with open(self.write("moves", "x" * 2000 + "\n" + typed)) as moves:
                     clients.append(
                         self.start(
-                            f"{script} connect {self.address} --name {name} {looks}", stdin=moves
+                            unhurried(f"{script} connect {self.address} --name {name} {looks}"),
+                            stdin=moves,
                         )
                     )
-                self.read_to(clients[-1], "Waiting for")
+                clients[-1].until("Waiting for")
             with concurrent.futures.ThreadPoolExecutor() as pool:  # a full pipe stops a player
-                outs = list(pool.map(lambda client: client.stdout.read().decode(), clients))
-            for client, out in zip(clients, outs):
+                ends = list(pool.map(Process.finish, clients))
+            for (status, out, errors), is_ascii in zip(ends, (False, True)):
+                self.assertEqual((status, errors), (0, ""))
                 self.assertRegex(out, r"(?s)too long.*wins?!.*Bye: Thanks for playing.\s+$")
                 self.assertNotRegex(out, "not your turn|Are you sure|\a")
-                self.assertEqual(
-                    (client.wait(), client.stderr.read(), out.isascii()),
-                    (0, b"", client is clients[1]),
-                )
+                self.assertEqual(out.isascii(), is_ascii)
 
     def test_the_end_of_input_quits_and_ipv6_works(self):
         try:
@@ -2881,7 +3722,7 @@ class Connect(Online):
             self.skipTest("no IPv6 loopback")
         self.serve(options="--host ::1 --cpus 1")
         self.assertRegex(
-            self.output(f"golden_flower.py connect {self.address}", by=run),
+            self.output(unhurried(f"golden_flower.py connect {self.address}"), by=run),
             r"\? call.*\nBye: Thanks",
         )
 
@@ -2899,12 +3740,10 @@ class Connect(Online):
     def test_a_server_that_goes_away(self):
         self.serve(options="--cpus 1")
         client = self.start([*patched("cards.RECONNECT_SECONDS = 0"), "connect", self.address])
-        self.read_to(client, "? call")
+        client.until("? call")
         self.server.kill()
-        self.assertRegex(
-            client.stderr.read().decode(), r"^The server at \S+ went away.* --rejoin \w{16}\s+$"
-        )
-        self.assertEqual(client.wait(), 1)
+        self.assertEqual(client.wait(PATIENCE), 1)
+        self.assertRegex(client.finish()[2], r"^The server at \S+ went away.* --rejoin \w{16}\s+$")
 
     def test_it_reconnects_strips_control_characters_and_reads_only_when_asked(self):
         with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -2922,35 +3761,14 @@ class Connect(Online):
                 sock.sendall(b"? call\n")
                 self.assertEqual(sock.recv(99), b"call\n")
                 sock.sendall(b"Bye: Thanks for playing.\n")
-                self.assertEqual((sock.recv(99), client.wait()), (b"", 0))
-        self.assertIn("\n[2Jred\ufffd\n", client.stdout.read().decode().replace("\r", ""))
-
-    def test_one_who_drops_while_waiting_queues_again(self):
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            listener.settimeout(PATIENCE)
-            client = self.start(f"golden_flower.py connect :{listener.getsockname()[1]}")
-            for expected, reply in (
-                ("join Guest", "Seat code: abc"),
-                ("rejoin abc", "Bye: " + cards.NO_SEAT),
-                ("join Guest", "Bye: Thanks for playing."),
-            ):
-                with listener.accept()[0] as sock:
-                    self.assertEqual(sock.recv(99).decode(), expected + "\n")
-                    sock.sendall(f"{reply}\n".encode())
-        self.assertEqual(client.wait(), 0)
-
-    def test_typing_changes_nothing_that_news_is_being_drawn_from(self):
-        terminal = mock.Mock()
-        settings = mock.Mock(operands=[":1"], flags=collections.defaultdict(str))
-        client = cards.Client(settings, terminal)
-        terminal.unread.clear = lambda: self.assertTrue(client.drawing.locked())
-        client.next_line()
+                self.assertEqual((sock.recv(99), client.wait(PATIENCE)), (b"", 0))
+        self.assertIn("\n[2Jred\ufffd\n", client.finish()[1])
 
     def test_rejoin_from_a_new_terminal(self):
         self.serve()
         ann, bob = self.pair()
         client = self.start(f"golden_flower.py connect {self.address} --rejoin {ann.code}")
-        self.assertIn("Where things stand", self.read_to(client, "? call"))
+        self.assertIn("Where things stand", client.until("? call"))
         ann.until("^Bye: ")
 
 
@@ -3006,26 +3824,37 @@ class FourthGame(Online):
             ("rng, players):", "rng):", "each option by name"),
             ('("keep", "swap")', "(1, 2)", "one or more strings"),
             ("self.turn, self.winners = 0, ()", "pass", "needs a `turn`"),
-            ("cards.DECK.index)),)", "cards.DECK.index)))", "winners must be a tuple"),
             ('f"Your hand: {view.card}"', "print(view)", "show_view must return its text"),
             ("show_event=show_event", "show_event=print", "show_event must return its text"),
             ("game=HighCard,", "game=HighCard, ask=lambda *_: 'Well?',", "a cards.Question"),
             ("game=HighCard,", "game=HighCard, ask=lambda view: 0,", "ask must take (view, names)"),
             ("lambda view, names:", "lambda view:", "show_view must take (view, names)"),
             ("show_event(event, names)", "show_event(event)", "must take (event, names)"),
-            ("self.turn += 1", "self.turn += 3", "a seat from 0 to 1, or None at the end"),
-            ("self.turn += 1", "self.turn += 0.5", "a seat from 0 to 1, or None at the end"),
         ):
             with self.subTest(new):
                 status, _, errors = call(self.game(old, new), "keep\n")
                 self.assertEqual(status, 1)
                 self.assertIn(cure, errors.splitlines()[0])
 
-    def test_a_replay_names_the_slip_in_show_event_too(self):
-        game = self.game("show_event(event, names)", "show_event(event)")
-        status, _, errors = call([*game, "simulate", "--seed", "1", "--show", "1"])
-        self.assertEqual(status, 1)
-        self.assertIn("show_event must take (event, names)", errors)
+    def test_a_slip_is_named_before_anyone_sits_down(self):
+        game = self.game('f"Your hand: {view.card}"', "None")
+        for mode in ("play", "serve --port 0"):
+            status, out, errors = run([*game, *words(mode)])
+            self.assertEqual(
+                (status, out, errors), (1, "", "The Kit's show_view must return its text.\n")
+            )
+
+    def test_a_later_slip_ends_in_a_traceback_that_points_at_it(self):
+        game = self.game("self.turn += 1", "self.turn += 3")
+        self.assertRegex(
+            run(game, "keep\n")[2], r'high_card.py", line \d+, in view\n.*self.held\[seat\]'
+        )
+
+    def test_a_game_that_is_not_for_two_has_no_tournament(self):
+        game = self.game('2, "players at the table", (2, 26)', '3, "players at the table", (3, 26)')
+        status, _, errors = call([*game, "tournament", "expert", "expert"])
+        self.assertEqual(status, 2)
+        self.assertIn("High Card is not for two", errors)
 
     def test_its_own_options_come_in_any_order_and_under_any_name(self):
         for flag, spelt in (
@@ -3092,7 +3921,7 @@ class FourthGame(Online):
 
     def test_its_moves_may_be_a_set(self):
         self.serve(self.game('("keep", "swap")', '{"keep", "swap"}'), "--timeout 0.05")
-        self.assertRegex(self.pair()[0].until("Ann chose"), "Ann ran out of time")
+        self.assertIn("Ann ran out of time", self.dial("join Ann\nstart").until("Ann chose"))
 
     def test_nobody_may_win(self):
         game = self.game("= None, (self.held", "= None, () and (self.held")
@@ -3111,7 +3940,7 @@ class SideBySide(unittest.TestSuite):
 
 def load_tests(loader, tests, pattern):
     tests = [test for suite in tests for test in suite]
-    waiting = (Terminals, Tables, Evening, Safety, Connect, Tournaments)  # the slowest first
+    waiting = (Tournaments, Terminals, ConnectAtATerminal, Sockets, Connect)  # the slowest first
     shared = [test for kind in waiting for test in tests if isinstance(test, kind)]
     alone = [test for test in tests if test not in shared]  # some of these patch this process
     return unittest.TestSuite([*alone, SideBySide(shared)])
