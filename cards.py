@@ -3326,7 +3326,8 @@ def serve(settings: Settings, terminal: Terminal) -> None:
     import asyncio
     import socket
 
-    gc.set_threshold(200, 3, 100)  # short pauses: with 10,000 clients the usual ones take 30 ms
+    # Collect young objects often and all of them seldom: with 10,000 clients that stops every table.
+    gc.set_threshold(200, 3, 1000)
     handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
     with listen(settings.flags["host"], settings.flags["port"]) as listener, open_log() as log:
         host, port, *_ = listener.getsockname()
