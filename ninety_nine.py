@@ -16,7 +16,7 @@ from typing import NamedTuple
 import cards
 from cards import DECK, Card, IllegalMove, Names, Question
 
-__all__ = ["BOTS", "NinetyNine", "main", "total_after"]
+__all__ = ["BOTS", "NinetyNine", "View", "main", "total_after"]
 
 # ---- Rules -------------------------------------------------------------------------------------
 
@@ -26,24 +26,31 @@ ADDS = {
     "4": 0, "9": 0, "10": -10,
 }  # fmt: skip
 ACE_MOVES = ("A1", "A11")
+MOVES = {rank: ACE_MOVES if rank == "A" else (rank,) for rank in cards.RANK_WORDS}  # by rank
 
 
 def total_after(total: int, move: str) -> int:
-    """Return the total once this move is made. Over 99 is a bust."""
-    return LIMIT if move == "K" else total + ADDS[move]
+    """Return the total once this move is made. Over the limit, 99, is a bust."""
+    if move == "K":
+        return LIMIT
+    return total + ADDS[move]
 
 
-@functools.lru_cache(maxsize=4096)
-def moves_of(*ranks: str) -> tuple[str, ...]:
-    """One move for each rank held, but two for an ace."""
-    held = set(ranks)
-    moves = [rank for rank in cards.RANK_WORDS if rank in held]
-    return (*moves[:-1], *ACE_MOVES) if "A" in held else tuple(moves)
+@functools.cache  # with no cache, a move takes about 15% longer
+def moves_of(ranks: frozenset[str]) -> tuple[str, ...]:
+    """Return the moves that these ranks offer, each once, from the twos to the aces."""
+    moves: list[str] = []
+    for rank in MOVES:
+        if rank in ranks:
+            moves += MOVES[rank]
+    return tuple(moves)
 
 
 class View(NamedTuple):
+    """All that one seat may know. A player is handed this, and returns one of its `moves`."""
+
     seat: int
-    moves: tuple[str, ...]
+    moves: tuple[str, ...]  # empty off turn
     hand: tuple[Card, ...]
     total: int
     direction: int  # 1 or -1
@@ -52,6 +59,8 @@ class View(NamedTuple):
 
 
 class Play(NamedTuple):
+    """What the whole table learns from a move."""
+
     seat: int
     move: str
     card: Card
@@ -60,6 +69,7 @@ class Play(NamedTuple):
 
 
 def next_seat(seat: int, direction: int, lives: tuple[int, ...]) -> int:
+    """Return the next seat in this direction that is still in."""
     seat = (seat + direction) % len(lives)
     while not lives[seat]:
         seat = (seat + direction) % len(lives)
@@ -76,34 +86,40 @@ class NinetyNine:
         cards.require("hand_size", hand_size, 1, 50)
         cards.require("lives", lives, 1)
         self._rng = rng
-        self._hands: dict[int, list[Card]] = {}
-        self._ranks: dict[int, list[str]] = {}  # of the same cards, since only ranks matter
-        for seat in range(players):
-            self._deal(seat, hand_size)
+        self._hands = {seat: rng.choices(DECK, k=hand_size) for seat in range(players)}
         self._lives = (lives,) * players
         self._total = 0
         self._direction = 1
         self._history: tuple[tuple[int, str], ...] = ()
-        self._moves = moves_of(*self._ranks[0])
         self.turn: int | None = 0
         self.winners: tuple[int, ...] = ()
 
     def view(self, seat: int) -> View:
-        moves = self._moves if seat == self.turn else ()
         hand = tuple(self._hands[seat])
-        return View(seat, moves, hand, self._total, self._direction, self._lives, self._history)
+        moves: tuple[str, ...] = ()
+        if seat == self.turn:
+            ranks = []
+            for card in hand:
+                ranks.append(card.rank)
+            moves = moves_of(frozenset(ranks))
+        fields = (seat, moves, hand, self._total, self._direction, self._lives, self._history)
+        return tuple.__new__(View, fields)  # the same as View(*fields), in half the time
 
     def apply(self, move: str) -> Play:
         seat = self.turn
-        if seat is None or move not in self._moves:
+        if seat is None:
+            raise IllegalMove("The game is over.")
+        hand = self._hands[seat]
+        for card in hand:
+            if move in MOVES[card.rank]:
+                break
+        else:
             raise IllegalMove(f"{move!r} is not one of the moves on offer.")
-        hand, ranks = self._hands[seat], self._ranks[seat]
-        place = ranks.index("A" if move in ACE_MOVES else move)
-        card = hand[place]
-        hand[place] = drawn = DECK[floor(self._rng.random() * 52)]  # any of the 52, as in a deal
-        ranks[place] = drawn.rank
+        drawn = DECK[floor(self._rng.random() * 52)]  # the pool is infinite
+        hand[hand.index(card)] = drawn
         self._history += ((seat, move),)
-        total = self._total = total_after(self._total, move)
+        total = total_after(self._total, move)
+        self._total = total
         if move == "4":
             self._direction = -self._direction
         if total > LIMIT:
@@ -112,12 +128,7 @@ class NinetyNine:
             self.turn = None
         else:
             self.turn = next_seat(seat, self._direction, self._lives)
-            self._moves = moves_of(*self._ranks[self.turn])
-        return Play(seat, move, card, total, self._lives[seat])
-
-    def _deal(self, seat: int, size: int) -> None:
-        self._hands[seat] = self._rng.choices(DECK, k=size)  # the pool is infinite
-        self._ranks[seat] = [card.rank for card in self._hands[seat]]
+        return tuple.__new__(Play, (seat, move, card, total, self._lives[seat]))
 
     def _bust(self, seat: int) -> None:
         lives = list(self._lives)
@@ -125,7 +136,7 @@ class NinetyNine:
         self._lives = tuple(lives)
         self._total = 0
         if lives[seat]:
-            self._deal(seat, len(self._hands[seat]))
+            self._hands[seat] = self._rng.choices(DECK, k=len(self._hands[seat]))
         else:
             self._hands[seat] = []
         if lives.count(0) == len(lives) - 1:
