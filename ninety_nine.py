@@ -150,7 +150,7 @@ GREEDY_ORDER = ("Q", "J", "8", "7", "6", "5", "3", "2", "A11", "A1", "4", "9", "
 
 
 def safe_moves(view: View) -> list[str]:
-    """The moves that don't bust or, if there are none, all of them."""
+    """Return the moves that don't bust or, if there are none, all of them."""
     safe = [move for move in view.moves if total_after(view.total, move) <= LIMIT]
     return safe or list(view.moves)
 
@@ -158,7 +158,9 @@ def safe_moves(view: View) -> list[str]:
 def reckless(rng: random.Random, view: View) -> str:
     """Play any card, even if it busts."""
     rank = rng.choice(view.hand).rank
-    return rng.choice(ACE_MOVES) if rank == "A" else rank
+    if rank == "A":
+        return rng.choice(ACE_MOVES)
+    return rank
 
 
 def random_safe(rng: random.Random, view: View) -> str:
@@ -172,7 +174,7 @@ def greedy(rng: random.Random, view: View) -> str:
 
 
 ESCAPE_SHARE = len(ESCAPES) / len(cards.RANK_WORDS)  # the chance that a new card is an escape
-ROOMY = LIMIT - 10  # up to this total, every card can be played safely
+ROOMY = LIMIT - max(ADDS["J"], ADDS["Q"])  # up to this total, every card can be played safely
 
 # The expert's numbers came from a search that played millions of games against other bots.
 RECALL = 60  # moves that it looks back, so that a long game does not slow it down
@@ -181,16 +183,29 @@ DUMPING = 0.1  # merit for each point of a plain card, since high cards are the 
 SPENDING = {"4": 7.2, "9": 7.0, "K": 8.6, "10": 3.8, "A1": 0.9, "A11": 2.0}  # merit lost
 EARLY_KING = 1.6  # more lost for a K on a low total, as it ends our own easy turns too
 SPARE_TEN = 1.4  # less lost for a 10, the weakest escape, for each other escape that we hold
-PLENTY = 2  # escapes beyond these count only in a duel, which can be long enough to need them
+# It counts no more escapes than these, or a big hand would outweigh all its other numbers.
+MOST_OURS = 2
+MOST_THEIRS = 3
 NEAR_MISS = 0.076  # the share of the merit of leaving 99 that each point above ROOMY earns
-# Leaving 99 has a merit of its own, more for each escape we keep, less for each of the rival's.
-DUEL_PUSH, DUEL_OURS, DUEL_THEIRS = 8.6, 2.6, 2.9
-CROWD_PUSH, CROWD_OURS, CROWD_THEIRS = 2.6, 1.5, 0.5  # with three or more players still in
+
+
+class Push(NamedTuple):
+    """The merit of leaving 99, where everyone must spend an escape each turn."""
+
+    base: float
+    ours: float  # more for each escape that we keep
+    theirs: float  # less for each that the next player seems to hold
+
+
+DUEL_PUSH = Push(base=8.6, ours=2.6, theirs=2.9)
+CROWD_PUSH = Push(base=2.6, ours=1.5, theirs=0.5)  # with three or more players still in
 
 
 def recent_plays(view: View) -> Iterator[tuple[int, str, int]]:
     """Give the latest moves: who played, what, and on which total."""
-    total = 0 if len(view.history) <= RECALL else None  # in mid-game, unknown until a K sets it
+    total: int | None = 0
+    if len(view.history) > RECALL:
+        total = None  # unknown until a K sets it
     for seat, move in view.history[-RECALL:]:
         if total is not None:
             yield seat, move, total
@@ -218,46 +233,50 @@ def guess_escapes(view: View) -> list[float]:
     return held
 
 
-class Plan(NamedTuple):
-    move: str
-    total: int  # what it leaves
-    rival: int  # who plays next
-    ours: int  # escapes that we keep
-    theirs: float  # escapes that the rival seems to hold
-    thrift: float  # the merit of parting with this card
-    pressure: float  # the merit of leaving this total
+def rival_after(view: View, move: str) -> int:
+    """Return the seat that plays next if this move is made."""
+    direction = -view.direction if move == "4" else view.direction
+    return next_seat(view.seat, direction, view.lives)
 
 
-def weigh(view: View, move: str, held: list[float]) -> Plan:
-    total = total_after(view.total, move)
-    rival = next_seat(view.seat, -view.direction if move == "4" else view.direction, view.lives)
-    ours = sum(card.rank in ESCAPES for card in view.hand)
+def escapes_after(view: View, move: str) -> int:
+    """Count the escapes that we keep if this move is made, up to MOST_OURS."""
+    escapes = sum(card.rank in ESCAPES for card in view.hand)
     if move in ESCAPES:
-        ours -= 1
-    thrift = -SPENDING[move] if move in SPENDING else DUMPING * ADDS[move]
+        escapes -= 1
+    return min(escapes, MOST_OURS)
+
+
+def thrift(view: View, move: str) -> float:
+    """Return the merit of parting with this card."""
+    if move not in SPENDING:
+        return DUMPING * ADDS[move]
+    merit = -SPENDING[move]
     if move == "10":
-        thrift += SPARE_TEN * min(ours, PLENTY)
+        merit += SPARE_TEN * escapes_after(view, move)
     if move == "K" and view.total < ROOMY:
-        thrift -= EARLY_KING
-    # At 99 everyone must spend an escape each turn, and whoever has the most outlasts the rest.
-    if len(view.lives) - view.lives.count(0) == 2:
-        push = DUEL_PUSH + DUEL_OURS * ours - DUEL_THEIRS * held[rival]
-    else:
-        push = CROWD_PUSH + CROWD_OURS * min(ours, PLENTY) - CROWD_THEIRS * held[rival]
-    squeeze = 1 if total >= LIMIT else NEAR_MISS * max(total - ROOMY, 0)
-    return Plan(move, total, rival, ours, held[rival], thrift, squeeze * push)
+        merit -= EARLY_KING
+    return merit
 
 
-def plans(view: View) -> list[Plan]:
-    """Weigh the safe moves, and put the best first."""
-    held = guess_escapes(view)
-    weighed = [weigh(view, move, held) for move in safe_moves(view)]
-    return sorted(weighed, key=lambda plan: plan.thrift + plan.pressure, reverse=True)
+def pressure(view: View, move: str, held: Sequence[float]) -> float:
+    """Return the merit of the total that this move leaves, given the escapes that seats hold."""
+    total = total_after(view.total, move)
+    if total <= ROOMY:
+        return 0
+    still_in = len(view.lives) - view.lives.count(0)
+    push = DUEL_PUSH if still_in == 2 else CROWD_PUSH
+    theirs = min(held[rival_after(view, move)], MOST_THEIRS)
+    merit = push.base + push.ours * escapes_after(view, move) - push.theirs * theirs
+    if total < LIMIT:
+        merit *= NEAR_MISS * (total - ROOMY)
+    return merit
 
 
 def expert(rng: random.Random, view: View) -> str:
     """Dump high cards, hoard escapes, and push the total to 99 at a rival who seems short."""
-    return plans(view)[0].move
+    held = guess_escapes(view)
+    return max(safe_moves(view), key=lambda move: thrift(view, move) + pressure(view, move, held))
 
 
 BOTS = cards.make_bots(reckless=reckless, random=random_safe, greedy=greedy, expert=expert)
@@ -324,41 +343,30 @@ def show_play(play: Play, names: Names) -> str:
     return f"{text} BUST! {fate}. Back to 0."
 
 
-def show_count(escapes: float) -> str:
-    """Spell a small count, so that it is not taken for a card."""
-    words = ("none", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-    count = round(escapes)
-    return words[count] if count < len(words) else str(count)
+def explain(view: View, move: str, names: Names) -> str:
+    """Give a reason for the expert's move, from nothing but what is on the screen."""
+    total = total_after(view.total, move)
+    rival = names[rival_after(view, move)]
+    escape = f"escape ({cards.listing(ESCAPES)})"
+    if total > LIMIT:
+        return f"Every card you hold goes over {LIMIT}, so you can't avoid a bust."
+    if len(safe_moves(view)) == 1:
+        return f"It is your only move that stays within {LIMIT}."
+    if move == "10":
+        return f"It is the weakest {escape}, as it makes room for others too, so spend it first."
+    if total == LIMIT:
+        return f"It leaves {total}, so {rival} needs an {escape} to avoid a bust."
+    if total > ROOMY:
+        return f"It leaves {total}, so {rival} may need an {escape} to avoid a bust."
+    if move in ESCAPES:
+        return f"You have to spend an {escape}, and this is the one you will miss least."
+    return f"It is the card you will miss least. High cards bust first, and an {escape} never does."
 
 
 def hint(rng: random.Random, view: View, names: Names) -> str:
-    """Give the expert's move, and the reason that its own figures show."""
-    best, *others = weighed = plans(view)
-    cheapest = max(weighed, key=lambda plan: plan.thrift)  # any other choice is down to pressure
-    rival, escape = names[best.rival], "escape (4, 9, 10 or K)"
-    ours, theirs = show_count(best.ours), show_count(best.theirs)
-    counts = f"You keep {ours}, and {rival} seems to have {theirs}."
-    outgunned = view.total > ROOMY and round(best.theirs) > best.ours
-    if best.total > LIMIT:
-        why = "Every card you hold goes over 99, so you can't avoid a bust."
-    elif not others:
-        why = "It is your only move that stays within 99."
-    elif best.move == "4" and best.pressure > 0 and best.theirs < cheapest.theirs:
-        why = f"It reverses play and leaves {best.total} to {rival}, who seems less likely than "
-        why += f"{names[cheapest.rival]} to hold an {escape}."
-    elif best.pressure > 0 and (best != cheapest or view.total < best.total == LIMIT):
-        needs = "needs" if best.total == LIMIT else "may need"
-        why = f"It leaves {best.total}, so {rival} {needs} an {escape} to avoid a bust. {counts}"
-    elif best != cheapest or (best.move == "10" and outgunned):
-        why = f"It keeps the total down, since at 99 each turn costs an {escape}. {counts}"
-    elif best.move == "10":
-        why = f"It is the weakest {escape}, as it makes room for others too, so spend it first."
-    elif best.move in ESCAPES:
-        why = f"You have to spend an {escape}, and this is the one you will miss least."
-    else:
-        why = "It is the safe card you will miss least. High cards are the first to bust, while "
-        why += f"an {escape} never busts."
-    return f"{best.move}. {why}"
+    """Give the expert's move, and why."""
+    move = expert(rng, view)
+    return f"{move}. {explain(view, move, names)}"
 
 
 def read_rank(text: str) -> tuple[str, str]:
