@@ -284,62 +284,86 @@ BOTS = cards.make_bots(reckless=reckless, random=random_safe, greedy=greedy, exp
 
 # ---- Text --------------------------------------------------------------------------------------
 
-INTRO = """\
-Take turns to play a card onto the total. Take it over 99 and you bust.
-Cards add their number, J and Q add 10, and an ace adds 1 or 11.
-4 reverses play, 9 passes, 10 subtracts 10, and K jumps to 99.
+INTRO = f"""\
+Take turns to play a card onto the total. Take it over {LIMIT} and you bust.
+Cards add their number, J adds {ADDS["J"]}, Q adds {ADDS["Q"]}, and an ace adds 1 or 11.
+4 reverses play, 9 passes, 10 subtracts {-ADDS["10"]}, and K jumps to {LIMIT}.
 Type a card's rank, such as 7, q or a11."""
 
-RULES = """\
+RULES = f"""\
 The total starts at 0. On your turn, play a card and draw another.
   2 3 5 6 7 8  add their number
-  J Q          add 10
+  J            adds {ADDS["J"]}
+  Q            adds {ADDS["Q"]}
   A            adds 1 or 11, as you choose
   4            keeps the total, reverses play
   9            keeps the total
-  10           subtracts 10, even below 0
-  K            sets the total to 99
-99 is safe. Going over is a bust, and with no safe card you must bust.
+  10           subtracts {-ADDS["10"]}, even below 0
+  K            sets the total to {LIMIT}
+{LIMIT} is safe. Going over is a bust, and with no safe card you must bust.
 A bust costs a life and sets the total back to 0. With a life left you get a new hand; with \
 none you are out. The last player in wins.
 The cards never run out: every draw can be any of the 52."""
 
+REMARKS = {"A1": " as 1", "A11": " as 11", "4": " and reversed play"}  # by move
+
 
 def show_outcome(total: int, moves: Sequence[str]) -> str:
+    """Show the safe totals that these moves make, as in "→ 51/61", or else "BUST"."""
     totals = [total_after(total, move) for move in moves]
-    safe = "/".join(str(each) for each in totals if each <= LIMIT)
-    return f"→ {safe}" if safe else "BUST"
+    safe = [str(each) for each in totals if each <= LIMIT]
+    if not safe:
+        return "BUST"
+    return "→ " + "/".join(safe)
+
+
+def show_direction(view: View, names: Names) -> str:
+    way = "forward" if view.direction == 1 else "reversed"
+    if not view.moves:
+        return way
+    following = next_seat(view.seat, view.direction, view.lives)
+    return f"{way}, so {names[following]} is next"
+
+
+def show_players(view: View, names: Names) -> str:
+    players = []
+    for name, lives in zip(names, view.lives):
+        if lives > 1:
+            players.append(f"{name} ({lives} lives)")
+        elif lives == 1:
+            players.append(name)
+    return ", ".join(players)
+
+
+def show_hand(view: View) -> str:
+    if not view.hand:
+        return "You are out."
+    hand = sorted(view.hand, key=DECK.index)
+    noted = [f"{card} ({show_outcome(view.total, MOVES[card.rank])})" for card in hand]
+    return "Your hand: " + " ".join(noted)
 
 
 def show_view(view: View, names: Names) -> str:
-    way = "forward" if view.direction == 1 else "reversed"
-    if view.moves:
-        way += f", so {names[next_seat(view.seat, view.direction, view.lives)]} is next"
-    players = [
-        f"{name} ({lives} lives)" if lives > 1 else name
-        for name, lives in zip(names, view.lives)
-        if lives
-    ]
-    hand = [
-        f"{card} ({show_outcome(view.total, ACE_MOVES if card.rank == 'A' else [card.rank])})"
-        for card in sorted(view.hand, key=DECK.index)
-    ]
     lines = [
         f"Total: {view.total}  {cards.bar(view.total / LIMIT)}",
-        f"Direction: {way}",
-        f"Still in: {', '.join(players)}",
-        f"Your hand: {' '.join(hand)}" if hand else "You are out.",
+        f"Direction: {show_direction(view, names)}",
+        f"Still in: {show_players(view, names)}",
+        show_hand(view),
     ]
     return "\n".join(lines)
 
 
 def show_play(play: Play, names: Names) -> str:
-    name = names[play.seat]
-    how = {"A1": " as 1", "A11": " as 11", "4": " and reversed play"}.get(play.move, "")
-    text = f"{name} played {play.card}{how}: total {play.total}."
+    remark = REMARKS.get(play.move, "")
+    text = f"{names[play.seat]} played {play.card}{remark}: total {play.total}."
     if play.total <= LIMIT:
         return text
-    fate = {0: "Out of the game", 1: "1 life left"}.get(play.lives, f"{play.lives} lives left")
+    if play.lives == 0:
+        fate = "Out of the game"
+    elif play.lives == 1:
+        fate = "1 life left"
+    else:
+        fate = f"{play.lives} lives left"
     return f"{text} BUST! {fate}. Back to 0."
 
 
@@ -369,33 +393,43 @@ def hint(rng: random.Random, view: View, names: Names) -> str:
     return f"{move}. {explain(view, move, names)}"
 
 
+CARD_AND_VALUE = r"(.*?[^0-9 ]) ?(?:as )?(11?)"  # "a11", "a♠ 1" or "ace as 11"
+
+
+def rank_named(text: str) -> str | None:
+    """Return the rank of the one card that a text names, with its suit or without."""
+    for spelling in (text, f"{text} of spades"):
+        with contextlib.suppress(ValueError):
+            (card,) = cards.parse_hand(spelling)
+            return card.rank
+    return None
+
+
 def read_rank(text: str) -> tuple[str, str]:
     """Return the rank that was typed, and an ace's value if that was given too."""
     if text in ("1", "11"):
         return "A", text
-    card, value = text, ""
-    if found := re.fullmatch(r"(.*?[^0-9 ]) ?(?:as )?(11?)", text):
-        card, value = found.groups()
-    rank = None
-    # Suits play no part, so one may be typed or left out.
-    for spelling in (card, f"{card} of spades"):
-        with contextlib.suppress(ValueError):
-            (named,) = cards.parse_hand(spelling)
-            rank = named.rank
-    if rank is None or (value and rank != "A"):
-        typed = f"{cards.quote(text)} is not one card." if text else "You typed nothing."
-        raise IllegalMove(f"{typed} Type a rank, such as 7 or q, or help.")
-    return rank, value
+    if rank := rank_named(text):
+        return rank, ""
+    found = re.fullmatch(CARD_AND_VALUE, text)
+    if found and rank_named(found[1]) == "A":
+        return "A", found[2]
+    typed = f"{cards.quote(text)} is not one card." if text else "You typed nothing."
+    raise IllegalMove(f"{typed} Type a rank, such as 7 or q, or help.")
 
 
 def read_move(view: View, text: str, warned_of: str = "") -> str | Question:
+    """Return the move that was typed, or ask about an ace's value or a needless bust."""
     rank, value = read_rank(text)
     if all(card.rank != rank for card in view.hand):
         article = "an" if rank in ("A", "8") else "a"
-        aside = " A card is named by its rank, not its place." if text in ("1", "2", "3") else ""
-        raise IllegalMove(f"You don't hold {article} {cards.RANK_WORDS[rank]}.{aside}")
+        refusal = f"You don't hold {article} {cards.RANK_WORDS[rank]}."
+        if text in ("1", "2", "3"):
+            refusal += " A card is named by its rank, not its place."
+        raise IllegalMove(refusal)
     if rank == "A" and not value:
-        low, high = (show_outcome(view.total, [move]) for move in ACE_MOVES)
+        low = show_outcome(view.total, ["A1"])
+        high = show_outcome(view.total, ["A11"])
         return Question(f"Ace as 1 ({low}) or 11 ({high})?", functools.partial(read_move, view))
     move = rank + value
     if move in safe_moves(view) or move == warned_of:
@@ -406,7 +440,7 @@ def read_move(view: View, text: str, warned_of: str = "") -> str | Question:
 
 
 def read_confirmation(view: View, move: str, text: str) -> str | Question:
-    """Naming the move again means yes; naming another move plays that."""
+    """Read yes or no. Naming the move again means yes; naming another move plays that."""
     if text in ("y", "ye", "yes"):
         return move
     if text in ("n", "no", ""):
@@ -418,12 +452,17 @@ def ask(view: View, names: Names = ()) -> Question:
     return Question(f"Play {cards.listing(view.moves)}", functools.partial(read_move, view))
 
 
+LONE_LETTER = r"\b[JQKA]\b(?![♠♥♦♣])"  # "Q", but not "Q♠"
+ACE_MOVE = r"\bA(11?)\b"  # "A1" or "A11"
+OUTCOME = r"→ (\S+)"  # "→ 51/61"
+
+
 def spoken(line: str) -> str:
     """Put this game's signs into words. They are in its questions and hands, which hold no name."""
     if line.startswith(("? Play ", "? Ace as ", "? Are you sure? ", "Your hand: ")):
-        line = re.sub(r"\b[JQKA]\b(?![♠♥♦♣])", lambda rank: cards.RANK_WORDS[rank[0]], line)
-        line = re.sub(r"\bA(11?)\b", r"ace \1", line)
-        line = re.sub(r"→ (\S+)", lambda totals: "makes " + totals[1].replace("/", " or "), line)
+        line = re.sub(LONE_LETTER, lambda rank: cards.RANK_WORDS[rank[0]], line)
+        line = re.sub(ACE_MOVE, r"ace \1", line)
+        line = re.sub(OUTCOME, lambda totals: "makes " + totals[1].replace("/", " or "), line)
     return line
 
 
@@ -447,10 +486,10 @@ KIT = cards.Kit(
     fallback=lambda view: safe_moves(view)[0],
     is_out=lambda view: not view.lives[view.seat],
     port=8099,
-    alarm=r"BUST(?=! |\))",
+    alarm=r"BUST(?=! |\))",  # in "BUST! " or "(BUST)", but not as a player's name
     spoken=spoken,
     hint=hint,
-    stronger={weaker: f"--cpu {name}" for weaker, name in zip(BOTS, list(BOTS)[1:])},
+    stronger={"reckless": "--cpu random", "random": "--cpu greedy", "greedy": "--cpu expert"},
 )
 
 
