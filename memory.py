@@ -205,16 +205,6 @@ def second_flips(position: Position, first_left: int, players: int) -> list[Outl
     return [average(cases), missing(outlook(position, players))] if can_pass else [average(cases)]
 
 
-def anyone_forgets(view: View) -> bool:
-    """A player who remembers starts on a seen card only to make a pair."""
-    seen: set[str] = set()
-    for (first, a), (second, b) in zip(view.flips[::2], view.flips[1::2]):
-        if first in seen and a.rank != b.rank:
-            return True
-        seen |= {first, second}
-    return view.first in seen
-
-
 def master(rng: random.Random, view: View) -> str:
     """Forget nothing, take every known pair, and gamble only when that pays."""
     seen = dict(view.flips)
@@ -230,9 +220,7 @@ def master(rng: random.Random, view: View) -> str:
     rank = seen[view.first].rank
     if rank in known:
         return known[rank][0]
-    # Rivals who forget make poor use of what a gamble shows them. This also means that a pass
-    # always follows a new first card, so every game ends.
-    if anyone_forgets(view) or len(view.scores) > MAX_PLANNED:
+    if len(view.scores) > MAX_PLANNED:
         return rng.choice(unseen)
     left = Counter(card.rank for card in pack(view.pairs))
     left.subtract(seen[each].rank for each in seen if each not in view.moves and each != view.first)
