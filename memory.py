@@ -11,6 +11,7 @@ import math
 import operator
 import random
 import re
+import string
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 import cards
 from cards import Card, IllegalMove, Names, Option, Question, Terminal
 
-__all__ = ["BOTS", "Memory", "main"]
+__all__ = ["BOTS", "Memory", "View", "main"]
 
 # ---- Rules -------------------------------------------------------------------------------------
 
@@ -30,25 +31,34 @@ POINTS = 10
 
 
 def pack(pairs: int) -> list[Card]:
-    """All four of as many ranks as fit, and the jokers for an odd pair."""
-    return [*cards.DECK[: pairs // 2 * 4], *[JOKER, JOKER] * (pairs % 2)]
+    """Return all four of as many ranks as fit, and the jokers for an odd pair."""
+    ranks = pairs // 2
+    deck = list(cards.DECK[: 4 * ranks])
+    if pairs % 2:
+        deck += [JOKER, JOKER]
+    return deck
 
 
 @functools.cache
 def layout(pairs: int) -> tuple[str, ...]:
     """Return the locations in use: a whole rectangle if one fits, and as square as can be."""
     count = 2 * pairs
-    shapes = [(math.ceil(count / rows), rows) for rows in range(1, len(ROWS) + 1)]
-    columns, rows = min(
-        ((columns, rows) for columns, rows in shapes if rows <= columns <= len(COLUMNS)),
-        key=lambda shape: (shape[0] * shape[1] > count, shape[0] - shape[1]),
-    )
-    return tuple(column + row for column in COLUMNS[:columns] for row in ROWS[:rows])[:count]
+    shapes = []
+    for rows in range(1, len(ROWS) + 1):
+        columns = math.ceil(count / rows)
+        if rows <= columns <= len(COLUMNS):
+            has_gaps = columns * rows > count
+            shapes.append((has_gaps, columns - rows, columns, rows))
+    _, _, columns, rows = min(shapes)
+    locations = [column + row for column in COLUMNS[:columns] for row in ROWS[:rows]]
+    return tuple(locations[:count])
 
 
 class View(NamedTuple):
+    """All that one seat may know. A player is handed this, and returns one of its `moves`."""
+
     seat: int
-    moves: tuple[str, ...]
+    moves: tuple[str, ...]  # empty off turn
     scores: tuple[int, ...]  # by seat
     first: str | None  # the location that is face up in this turn
     flips: tuple[tuple[str, Card], ...]  # every location and card so far
@@ -57,6 +67,8 @@ class View(NamedTuple):
 
 
 class Flip(NamedTuple):
+    """What the whole table learns from a move."""
+
     seat: int
     face_up: tuple[tuple[str, Card], ...]  # this turn's one or two locations and cards
     matched: bool
@@ -101,7 +113,8 @@ class Memory:
 
         matched = self._board[self._first].rank == self._board[move].rank
         if matched:
-            del self._board[self._first], self._board[move]
+            del self._board[self._first]
+            del self._board[move]
             self._scores[seat] += POINTS
         else:
             self.turn = (seat + 1) % len(self._scores)
@@ -120,49 +133,77 @@ class Memory:
 def recall(view: View, size: int) -> dict[str, Card]:
     """Replay the flips into a first-in, first-out queue: a dict keeps the order of arrival."""
     queue: dict[str, Card] = {}
-    for (first, a), (second, b) in zip(view.flips[::2], view.flips[1::2]):
-        if a.rank == b.rank:
+    turns = zip(view.flips[::2], view.flips[1::2])
+    for (first, first_card), (second, second_card) in turns:
+        if first_card.rank == second_card.rank:
             queue.pop(first, None)
             queue.pop(second, None)
         else:
-            queue[first], queue[second] = a, b  # one that is there already keeps its place
+            queue[first] = first_card  # one that is there already keeps its place
+            queue[second] = second_card
             while len(queue) > size:
-                del queue[next(iter(queue))]
+                oldest = next(iter(queue))
+                del queue[oldest]
     return queue
 
 
 def forgetful(level: int, rng: random.Random, view: View) -> str:
     """Flip any card, and then its match if the queue still holds one."""
     if view.first:
-        rank = view.flips[-1][1].rank
+        _, face_up = view.flips[-1]
         for location, card in recall(view, 3 * level).items():
-            if card.rank == rank and location != view.first:
+            if card.rank == face_up.rank and location != view.first:
                 return location
     return rng.choice(view.moves)
 
 
 # The master's plan is Zwick and Paterson's dynamic program (The memory game, 1993), extended to
-# four of a rank and to more players. Known pairs are taken at once, so a position is four counts:
-# the ranks with four cards left and none known, with four left and one known, and the same for two.
-Position = tuple[int, int, int, int]
+# four of a rank and to more players. It plans for rivals who forget nothing, whatever they do, so
+# that none can gain by pretending to forget.
 Outlook = tuple[float, ...]  # the pairs that each player can expect, from the one to move onwards
 MAX_PLANNED = 6  # at a bigger table the plan takes too long, and a turn seldom comes round again
 
 
-def unseen_cards(position: Position) -> list[tuple[int, int, bool, Position]]:
-    """List the sorts of unseen card: how many, of a rank with how many left, whether they match
-    a known card, and the position once one has been seen and any pair taken."""
+class Position(NamedTuple):
+    """How many ranks are in each state. None has two cards known: such a pair is taken at once."""
+
+    fours: int  # four cards left, and none known
+    known_fours: int  # four left, and one known
+    twos: int
+    known_twos: int
+
+
+class Unseen(NamedTuple):
+    """One sort of unseen card."""
+
+    number: int  # of such cards
+    left: int  # cards of its rank that are in play
+    matches: bool  # a known card
+    after: Position  # once it has been seen, and any pair taken
+
+
+@functools.cache
+def unseen_cards(position: Position) -> list[Unseen]:
+    """List the sorts of unseen card that there are."""
     fours, known_fours, twos, known_twos = position
-    sorts = [
-        (4 * fours, 4, False, (fours - 1, known_fours + 1, twos, known_twos)),
-        (3 * known_fours, 4, True, (fours, known_fours - 1, twos + 1, known_twos)),
-        (2 * twos, 2, False, (fours, known_fours, twos - 1, known_twos + 1)),
-        (known_twos, 2, True, (fours, known_fours, twos, known_twos - 1)),
-    ]
-    return [sort for sort in sorts if sort[0]]
+    sorts = []
+    if fours:
+        after = Position(fours - 1, known_fours + 1, twos, known_twos)
+        sorts.append(Unseen(4 * fours, 4, False, after))
+    if known_fours:
+        after = Position(fours, known_fours - 1, twos + 1, known_twos)
+        sorts.append(Unseen(3 * known_fours, 4, True, after))
+    if twos:
+        after = Position(fours, known_fours, twos - 1, known_twos + 1)
+        sorts.append(Unseen(2 * twos, 2, False, after))
+    if known_twos:
+        after = Position(fours, known_fours, twos, known_twos - 1)
+        sorts.append(Unseen(known_twos, 2, True, after))
+    return sorts
 
 
 def scoring(later: Outlook) -> Outlook:
+    """Add a pair for the player to move."""
     return (later[0] + 1, *later[1:])
 
 
@@ -172,63 +213,97 @@ def missing(later: Outlook) -> Outlook:
 
 
 def average(cases: Sequence[tuple[int, Outlook]]) -> Outlook:
+    """Average outlooks, each with its weight."""
     weights, outlooks = zip(*cases)
-    return tuple(sum(map(operator.mul, weights, pairs)) / sum(weights) for pairs in zip(*outlooks))
+    total = sum(weights)
+    by_player = zip(*outlooks)
+    return tuple(sum(map(operator.mul, weights, pairs)) / total for pairs in by_player)
 
 
 @functools.cache
 def outlook(position: Position, players: int) -> Outlook:
     """Value a turn that starts on an unseen card, if everyone plays as well as they can."""
     cases = []
-    for count, left, matches, after in unseen_cards(position):
-        if matches:
-            cases.append((count, scoring(outlook(after, players))))
+    for sort in unseen_cards(position):
+        if sort.matches:
+            best = scoring(outlook(sort.after, players))
         else:
-            cases.append((count, max(second_flips(after, left, players))))
-    return average(cases) if cases else (0,) * players
+            best = max(second_flips(sort.after, sort.left, players).values())
+        cases.append((sort.number, best))
+    if not cases:
+        return (0,) * players
+    return average(cases)
 
 
-def second_flips(position: Position, first_left: int, players: int) -> list[Outlook]:
-    """Value a gamble on an unseen card, and then a pass on a known one, which gives nothing away.
+def second_flips(position: Position, first_left: int, players: int) -> dict[str, Outlook]:
+    """Value a "gamble" on an unseen card, and any "pass" on a known one, which gives nothing away.
 
     The position counts the card that is face up, whose rank has `first_left` cards in play.
     """
     cases = []
-    for count, left, matches, after in unseen_cards(position):
-        later = outlook(after, players)
-        if matches:  # the pair is ours if it is of the first card's rank, or else the next player's
-            ours = left - 1 if left == first_left else 0
-            cases += [(ours, scoring(later)), (count - ours, missing(scoring(later)))]
+    for sort in unseen_cards(position):
+        later = outlook(sort.after, players)
+        if sort.matches:  # the pair is ours if it is of the first card's rank, or else the next's
+            ours = first_left - 1 if sort.left == first_left else 0
+            cases.append((ours, scoring(later)))
+            cases.append((sort.number - ours, missing(scoring(later))))
         else:
-            cases.append((count, missing(later)))
-    can_pass = position[1] + position[3] > 1
-    return [average(cases), missing(outlook(position, players))] if can_pass else [average(cases)]
+            cases.append((sort.number, missing(later)))
+    choices = {"gamble": average(cases)}
+    if position.known_fours + position.known_twos > 1:
+        choices["pass"] = missing(outlook(position, players))
+    return choices
+
+
+def cards_left(view: View) -> Counter[str]:
+    """Count the cards that are in play, by rank."""
+    left = Counter(card.rank for card in pack(view.pairs))
+    for location, card in dict(view.flips).items():
+        if location not in view.face_down and location != view.first:
+            left[card.rank] -= 1
+    return left
+
+
+def position_of(view: View) -> Position:
+    seen = dict(view.flips)
+    known = {seen[at].rank for at in (view.first, *view.face_down) if at in seen}
+    ranks = Counter((left, rank in known) for rank, left in cards_left(view).items())
+    return Position(ranks[4, False], ranks[4, True], ranks[2, False], ranks[2, True])
+
+
+def passing_pays(view: View) -> bool:
+    """Say whether to pass, when the card that is face up matches no known card."""
+    players = len(view.scores)
+    if players > MAX_PLANNED:
+        return False
+    _, face_up = view.flips[-1]
+    choices = second_flips(position_of(view), cards_left(view)[face_up.rank], players)
+    return "pass" in choices and choices["pass"] > choices["gamble"]
 
 
 def master(rng: random.Random, view: View) -> str:
-    """Forget nothing, take every known pair, and gamble only when that pays."""
+    """Forget nothing, take every known pair, and gamble only when that pays.
+
+    Any turn that it can miss starts on an unseen card, so every game ends.
+    """
     seen = dict(view.flips)
+    unseen = [location for location in view.moves if location not in seen]
     known: dict[str, list[str]] = {}  # face-down locations by rank
     for location in view.moves:
         if location in seen:
             known.setdefault(seen[location].rank, []).append(location)
-    unseen = [location for location in view.moves if location not in seen]
+
     if view.first is None:
-        pairs = [locations for locations in known.values() if len(locations) > 1]
-        return pairs[0][0] if pairs else rng.choice(unseen)
+        for locations in known.values():
+            if len(locations) > 1:
+                return locations[0]
+        return rng.choice(unseen)
 
     rank = seen[view.first].rank
     if rank in known:
         return known[rank][0]
-    if len(view.scores) > MAX_PLANNED:
-        return rng.choice(unseen)
-    left = Counter(card.rank for card in pack(view.pairs))
-    left.subtract(seen[each].rank for each in seen if each not in view.moves and each != view.first)
-    sorts = Counter((count, each in known or each == rank) for each, count in left.items())
-    position = sorts[4, False], sorts[4, True], sorts[2, False], sorts[2, True]
-    gamble, *a_pass = second_flips(position, left[rank], len(view.scores))
-    if a_pass and a_pass[0] > gamble:
-        return rng.choice(list(known.values()))[0]
+    if passing_pays(view):
+        return rng.choice([location for location in view.moves if location in seen])
     return rng.choice(unseen)
 
 
@@ -260,107 +335,154 @@ master, forgets nothing."""
 
 
 def show_scores(view: View, names: Names) -> str:
-    """The view's own seat is marked if it is to move."""
-    return " | ".join(
-        f"{'► ' if seat == view.seat and view.moves else ''}{name} ({score})"
-        for seat, (name, score) in enumerate(zip(names, view.scores))
-    )
+    """Give each player's score, and mark the view's own seat if it is to move."""
+    return score_line(view, names, marked=view.seat if view.moves else None)
+
+
+def score_line(view: View, names: Names, marked: int | None) -> str:
+    cells = [f"{name} ({score})" for name, score in zip(names, view.scores)]
+    if marked is not None:
+        cells[marked] = f"► {cells[marked]}"
+    return " | ".join(cells)
 
 
 def show_flip(flip: Flip, names: Names) -> str:
-    flipped = cards.listing([f"{location} ({card})" for location, card in flip.face_up], "and")
-    outcome = "" if len(flip.face_up) == 1 else ": a pair" if flip.matched else ": a miss"
-    return f"{names[flip.seat]} flipped {flipped}{outcome}."
+    flipped = [f"{location} ({card})" for location, card in flip.face_up]
+    text = f"{names[flip.seat]} flipped {cards.listing(flipped, 'and')}"
+    if len(flipped) == 1:
+        return f"{text}."
+    if flip.matched:
+        return f"{text}: a pair."
+    return f"{text}: a miss."
+
+
+def short_name(card: Card) -> str:
+    return "Jkr" if card == JOKER else str(card)
 
 
 def faces(view: View, face_up: Mapping[str, Card], revealed: Mapping[str, Card]) -> dict[str, str]:
     """Give what shows at each location that holds a card; "" is the back of one."""
-
-    def short(card: Card) -> str:
-        return "Jkr" if card == JOKER else str(card)
-
-    down = {at: short(revealed[at]) if revealed else "" for at in view.face_down}
-    return down | {at: f"[{short(card)}]" for at, card in face_up.items()}
+    showing = {}
+    for location in view.face_down:
+        showing[location] = short_name(revealed[location]) if revealed else ""
+    for location, card in face_up.items():
+        showing[location] = f"[{short_name(card)}]"
+    return showing
 
 
 def edges(pairs: int) -> tuple[list[str], list[str]]:
     """Return the columns and the rows that are in use."""
-    return sorted({at[0] for at in layout(pairs)}), sorted({at[1] for at in layout(pairs)})
+    columns = {location[0] for location in layout(pairs)}
+    rows = {location[1] for location in layout(pairs)}
+    return sorted(columns), sorted(rows)
 
 
 def big_card(location: str, face: str | None) -> list[str]:
     if face is None:
         return [" " * 8, "·".center(8), " " * 8]
-    return ["┌──────┐", f"│{face or f'░ {location} ░':^6}│", "└──────┘"]
+    middle = face or f"░ {location} ░"
+    return ["┌──────┐", f"│{middle:^6}│", "└──────┘"]
 
 
 def small_card(location: str, face: str | None) -> list[str]:
-    return [("·" if face is None else face or "░░░").center(5)]
+    if face is None:
+        return ["  ·  "]
+    return [(face or "░░░").center(5)]
 
 
 def tiny_card(location: str, face: str | None) -> list[str]:
-    if face and not face.startswith("["):  # only revealed, so it leaves a gap: T♥, Jk
-        face = face.replace("10", "T")[:2]
-    return [("·" if face is None else face.strip("[]") or "░░").rjust(3)]
+    if face is None:
+        text = "·"
+    elif not face:
+        text = "░░"
+    elif face.startswith("["):
+        text = face.strip("[]")
+    else:  # only revealed, so it leaves a gap: T♥, Jk
+        text = face.replace("10", "T")[:2]
+    return [text.rjust(3)]
 
 
 def draw_board(pairs: int, showing: Mapping[str, str], draw: CardArt) -> list[str]:
+    """Draw the cards, with the columns' letters above and the rows' numbers on the left."""
     columns, rows = edges(pairs)
-    wide = len(draw("a1", "")[0])
-    lines = ["  " + "".join(column.center(wide) for column in columns)]
+    sample = draw("a1", "")
+    card_width = len(sample[0])
+    card_height = len(sample)
+    lines = ["  " + "".join(column.center(card_width) for column in columns)]
     for row in reversed(rows):
-        here = [column + row for column in columns if column + row in layout(pairs)]
-        parts = ["".join(part) for part in zip(*(draw(at, showing.get(at)) for at in here))]
-        lines += [f"{label} {part}" for label, part in zip(row.center(len(parts)), parts)]
+        here = [location for location in layout(pairs) if location.endswith(row)]
+        drawn = [draw(location, showing.get(location)) for location in here]
+        for level, label in enumerate(row.center(card_height)):
+            lines.append(label + " " + "".join(card[level] for card in drawn))
     return [line.rstrip() for line in lines]
 
 
 def board_in_words(view: View, revealed: Mapping[str, Card]) -> list[str]:
-    lines, (columns, rows) = [], edges(view.pairs)
+    """Give a sentence for each row that has a card face down."""
+    columns, rows = edges(view.pairs)
+    lines = []
     for row in rows:
-        here = [at for at in view.face_down if at.endswith(row)]
-        named = ", ".join(f"{at} {revealed[at]}" if revealed else at for at in here)
-        if len(here) == len(columns) and not revealed:
+        here = [location for location in view.face_down if location.endswith(row)]
+        if not here:
+            continue
+        if revealed:
+            named = ", ".join(f"{location} {revealed[location]}" for location in here)
+        elif len(here) == len(columns):
             named = f"all, a to {columns[-1]}"
-        if here:
-            lines.append(f"Row {row}, face down: {named}.")
+        else:
+            named = ", ".join(here)
+        lines.append(f"Row {row}, face down: {named}.")
     return lines
 
 
-def read_locations(text: str, example: str) -> list[str]:
-    """Read `c4`, `4c` or `c 4`, once or more."""
-    location = "([a-z]) ?([0-9]{1,3})|([0-9]{1,3}) ?([a-z])"
-    if not text or re.sub(location, "", text).strip(" ,;"):
+LOCATION = "[a-z] ?[0-9]{1,3}|[0-9]{1,3} ?[a-z]"  # "c4", "c 4" or "4c"
+
+
+def example(pairs: int) -> str:
+    """Return a location that is on this board."""
+    return "c4" if "c4" in layout(pairs) else "b1"
+
+
+def read_locations(text: str, pairs: int) -> list[str]:
+    """Turn "c4, 2b" into ["c4", "b2"]."""
+    left_over = re.sub(LOCATION, "", text).strip(" ,;")
+    if left_over or not text:
         typed = f"{cards.quote(text)} is not a location." if text else "You typed nothing."
-        raise IllegalMove(f"{typed} Type a letter and a number, such as {example}.")
-    return [(a or d) + (b or c) for a, b, c, d in re.findall(location, text)]
+        raise IllegalMove(f"{typed} Type a letter and a number, such as {example(pairs)}.")
+    locations = []
+    for found in re.findall(LOCATION, text):
+        column = found.strip(" " + string.digits)
+        row = found.replace(column, "").strip()
+        locations.append(column + row)
+    return locations
+
+
+def read_flips(view: View, text: str) -> str:
+    """Return the location that was typed, or two with a space between."""
+    columns, rows = edges(view.pairs)
+    locations = read_locations(text, view.pairs)
+    for location in locations:
+        if location[0] not in columns or location[1:] not in rows:
+            corner = columns[-1] + rows[-1]
+            raise IllegalMove(f"{location} is off the board, which runs from a1 to {corner}.")
+        if location not in layout(view.pairs):
+            raise IllegalMove(f"No card was dealt to {location}.")
+        if location == view.first or locations.count(location) > 1:
+            raise IllegalMove(f"You can't flip {location} twice: pick two different cards.")
+        if location not in view.moves:
+            raise IllegalMove(f"{location} is already taken.")
+    if view.first and len(locations) > 1:
+        raise IllegalMove("Too many cards: flip one more.")
+    if len(locations) > 2:
+        raise IllegalMove("Too many cards: flip one or two.")
+    return " ".join(locations)
 
 
 def ask(view: View, names: Names) -> Question:
-    """The answer is one location, or two with a space between."""
-
-    board, (columns, rows) = layout(view.pairs), edges(view.pairs)
-    example = "c4" if "c4" in board else "b1"
-
-    def read(text: str) -> str:
-        locations = read_locations(text, example)
-        for location in locations:
-            if location[0] not in columns or location[1:] not in rows:
-                corner = columns[-1] + rows[-1]
-                raise IllegalMove(f"{location} is off the board, which runs from a1 to {corner}.")
-            if location not in board:
-                raise IllegalMove(f"No card was dealt to {location}.")
-            if location == view.first or locations.count(location) > 1:
-                raise IllegalMove(f"You can't flip {location} twice: pick two different cards.")
-            if location not in view.moves:
-                raise IllegalMove(f"{location} is already taken.")
-        if len(locations) > (1 if view.first else 2):
-            raise IllegalMove(f"Too many cards: flip {'one more' if view.first else 'one or two'}.")
-        return " ".join(locations)
-
-    what = "a second card" if view.first else f"a card (such as {example})"
     name = names[view.seat]
-    return Question(f"Flip {what}" if name == cards.YOU else f"{name}, flip {what}", read)
+    order = "Flip" if name == cards.YOU else f"{name}, flip"
+    what = "a second card" if view.first else f"a card (such as {example(view.pairs)})"
+    return Question(f"{order} {what}", functools.partial(read_flips, view))
 
 
 # ---- The screen --------------------------------------------------------------------------------
@@ -383,52 +505,83 @@ class Board:
         self.flip = Flip(0, (), False)  # the latest, for as long as its cards are face up
         self.note = INTRO
         self.typed_ahead: list[str] = []
+        self.last_told: tuple[str, ...] = ()  # the face-down cards, as a turn last began
 
     def play(self) -> None:
-        with self.terminal.full_screen() if self.redraws else contextlib.nullcontext():
+        screen = self.terminal.full_screen() if self.redraws else contextlib.nullcontext()
+        with screen:
             self.match.play(self.person, self.computer, self.watch, self.tell)
-        scores, names = self.game.view(0).scores, self.match.names
-        order = sorted(range(len(names)), key=lambda seat: -scores[seat])
-        rows = cards.align([(names[seat], str(scores[seat])) for seat in order])
+        standings = list(zip(self.match.names, self.game.view(0).scores))
+        standings.sort(key=operator.itemgetter(1), reverse=True)
+        rows = cards.align([(name, str(score)) for name, score in standings])
         self.terminal.say("\n".join(["\n== Scores ==", *rows]))
+
+    def scores_in_words(self) -> str:
+        return "Scores: " + score_line(self.game.view(0), self.match.names, marked=None)
 
     def draw(self, note: str = "") -> str:
         """Return the scores and the biggest board that leaves room for a note and a question."""
-        seat = self.flip.seat if self.flip.face_up else self.game.turn or 0
-        view = self.game.view(seat)._replace(moves=("any",))  # so that its seat is marked
-        scores = show_scores(view, self.match.names)
+        seat = self.game.turn or 0
+        if self.flip.face_up:  # after a miss the turn has passed, but the cards are still theirs
+            seat = self.flip.seat
+        view = self.game.view(seat)
         if self.terminal.plain:
-            return "\n".join([f"Scores: {scores}", *board_in_words(view, self.revealed)])
+            return "\n".join([self.scores_in_words(), *board_in_words(view, self.revealed)])
+        scores = score_line(view, self.match.names, marked=seat)
+        question = ask(view, self.match.names)
+        other_lines = [scores, *note.split("\n"), f"? {question.text}", ">"]
+        other_rows = sum(len(self.terminal.render(line)) for line in other_lines)
+        return "\n".join([scores, *self.biggest_board(view, other_rows)])
+
+    def biggest_board(self, view: View, other_rows: int) -> list[str]:
+        """Draw the board in the biggest cards that fit the window, beside so many other rows."""
         showing = faces(view, dict(self.flip.face_up), self.revealed)
-        columns, height = self.terminal.size()
-        lines = [scores, *note.split("\n"), f"? {ask(view, self.match.names).text}", ">"]
-        room = height - sum(len(self.terminal.render(line)) for line in lines)
-        for art in (big_card, small_card, tiny_card) if self.redraws else (small_card, tiny_card):
-            board = draw_board(view.pairs, showing, art)
-            if max(map(len, board)) <= columns and (art is not big_card or len(board) <= room):
-                break
-        return "\n".join([scores, *board])
+        columns, rows = self.terminal.size()
+        big = draw_board(view.pairs, showing, big_card)
+        if self.redraws and max(map(len, big)) <= columns and len(big) + other_rows <= rows:
+            return big
+        small = draw_board(view.pairs, showing, small_card)
+        if max(map(len, small)) <= columns:
+            return small
+        return draw_board(view.pairs, showing, tiny_card)
 
     def tell(self, note: str) -> None:
+        """Show a note: under a fresh board, where the screen is redrawn."""
         if self.redraws:
             self.terminal.clear()
             note = f"{self.draw(note)}\n{note}"
         self.terminal.say(note)
 
+    def turn_back(self) -> None:
+        self.flip = self.flip._replace(face_up=())
+
     def status(self) -> str:
         """Say where things stand. The cards of a miss are turned back first."""
         if len(self.flip.face_up) == 2:
-            self.flip = Flip(self.flip.seat, (), False)
-        left = cards.counted((len(self.game.view(0).face_down) + 1) // 2, "pair") + " left."
-        note = f"{left} {show_flip(self.flip, self.match.names)}" if self.flip.face_up else left
-        return note if self.redraws else f"{self.draw()}\n{note}"
+            self.turn_back()
+        pairs = math.ceil(len(self.game.view(0).face_down) / 2)
+        note = f"{cards.counted(pairs, 'pair')} left."
+        if self.flip.face_up:
+            note += " " + show_flip(self.flip, self.match.names)
+        if self.redraws:
+            return note  # `tell` adds the board
+        return f"{self.draw()}\n{note}"
+
+    def begin_turn(self, view: View) -> None:
+        """Show the board as text that scrolls. A screen reader is spared rows that it has read."""
+        if self.terminal.plain and view.face_down == self.last_told:
+            self.terminal.say("\n" + self.scores_in_words())
+        else:
+            self.terminal.say("\n" + self.draw())
+        self.last_told = view.face_down
 
     def person(self, view: View) -> str:
+        """Return a person's flip: the next that they typed ahead, or else one that is asked for."""
         if not self.typed_ahead:
             if self.redraws:
                 self.tell(self.note)
             elif view.first is None:
-                self.terminal.say("\n" + self.draw())
+                self.begin_turn(view)
             answer = self.terminal.ask(ask(view, self.match.names), self.tell, status=self.status)
             self.typed_ahead = answer.split()
         return self.typed_ahead.pop(0)
@@ -440,24 +593,27 @@ class Board:
         return self.match.computer_move(view)
 
     def watch(self, flip: Flip) -> None:
-        self.flip, self.note = flip, show_flip(flip, self.match.names)
-        if len(flip.face_up) == 2 or not self.typed_ahead:
-            self.tell(self.note)
+        """Show a flip. After a second one, give everyone time to see both cards."""
+        self.flip = flip
+        self.note = show_flip(flip, self.match.names)
         if len(flip.face_up) == 1:
+            if not self.typed_ahead:
+                self.tell(self.note)
             return
+        self.tell(self.note)
         if self.redraws and flip.matched:
             self.terminal.pause(self.delay)
         elif self.redraws:
             go_on = Question("Press Enter to go on", self.read_on, "pause")
             self.terminal.ask(go_on, self.tell, status=self.status)
             self.note = f"{self.match.names[flip.seat]} missed."
-        self.flip = Flip(flip.seat, (), False)
+        self.turn_back()
 
     def read_on(self, text: str) -> str:
-        """Whoever is next may skip the Enter and type their flips."""
+        """Read the line that ends a pause. Whoever is next may type their flips in it."""
         seat = self.game.turn
         if text and seat is not None and seat < self.match.people:
-            self.typed_ahead = str(ask(self.game.view(seat), self.match.names).read(text)).split()
+            self.typed_ahead = read_flips(self.game.view(seat), text).split()
         return ""
 
 
@@ -485,44 +641,69 @@ KIT = cards.Kit(
 
 
 def ask_number(terminal: Terminal, text: str, option: Option) -> int:
+    """Ask for a number within an option's limits."""
+
     def read(typed: str) -> str:
-        return str(option.read("6" if typed == "master" and option is LEVEL else typed))
+        if option is LEVEL and typed == "master":
+            return str(len(BOTS))
+        return str(option.read(typed))
 
     return int(terminal.ask(Question(text, read)))
+
+
+def count_names(flags: Mapping[str, Any]) -> int:
+    commas = "[,，、]"  # also those of a Chinese keyboard
+    return len(re.split(commas, flags.get("names", "")))
+
+
+def check_flags(flags: Mapping[str, Any], pairs: int) -> None:
+    """Raise BadUsage if these flags can't go together."""
+    people = flags.get("players", 1)
+    if "level" in flags and "cpu" in flags:
+        raise cards.BadUsage("--level and --cpu both choose the computer: give only one")
+    for flag in ("level", "cpu"):
+        if flag in flags and people > 1:
+            raise cards.BadUsage(f"--{flag} does nothing unless --players is 1")
+    if max(people, count_names(flags)) > pairs:
+        raise cards.BadUsage(f"{pairs} pairs are for at most {pairs} players")
+
+
+def ask_how_many(terminal: Terminal, named: int, pairs: int) -> int:
+    """Ask how many people will play. Two names may be a person's and the computer's."""
+    fewest = named if named > 2 else 1
+    friends = f"2 to {pairs}" if pairs > 2 else "2"
+    text = f"How many will play? (1 against the computer, or {friends} friends)"
+    return ask_number(terminal, text, PLAYERS._replace(limits=(fewest, pairs)))
 
 
 def ask_who_plays(given: Mapping[str, Any], terminal: Terminal) -> dict[str, Any]:
     """Ask whatever the flags left open, and return them in the terms of the other games."""
     flags = dict(given)
-    people = flags.pop("players", None)  # here it counts no computer
-    against_computer = {"level", "cpu"} & set(flags)
-    if len(against_computer) == 2:
-        raise cards.BadUsage("--level and --cpu both choose the computer: give only one")
-    if against_computer and people not in (None, 1):
-        raise cards.BadUsage(f"--{min(against_computer)} does nothing unless --players is 1")
     pairs = flags.get("pairs", MAX_PAIRS)
-    named = len(re.split("[,，、]", flags.get("names", "")))
-    if max(named, people or 0) > pairs:
-        raise cards.BadUsage(f"{pairs} pairs are for at most {pairs} players")
+    check_flags(flags, pairs)
     terminal.commands["rules"] = functools.partial(show_rules, pairs)
     terminal.introduce(TITLE)
-    if people is None and not against_computer:
-        option = PLAYERS._replace(limits=(named if named > 2 else 1, pairs))
-        friends = f"2 to {pairs}" if pairs > 2 else "2"
-        text = f"How many will play? (1 against the computer, or {friends} friends)"
-        people = ask_number(terminal, text, option)
-    if people not in (None, 1):
-        return flags | {"humans": people, "players": people}
-    if "cpu" not in flags:
+    if "players" in flags:
+        people = flags.pop("players")  # here it counts no computer
+    elif "level" in flags or "cpu" in flags:
+        people = 1
+    else:
+        people = ask_how_many(terminal, count_names(flags), pairs)
+    flags["humans"] = people
+    if people > 1:
+        flags["players"] = people
+    elif "cpu" not in flags:
         text = "Which level? (1 is forgetful, 5 is sharp, 6 is the master)"
-        flags["cpu"] = list(BOTS)[(flags.get("level") or ask_number(terminal, text, LEVEL)) - 1]
-    return flags | {"humans": 1}
+        level = flags.get("level") or ask_number(terminal, text, LEVEL)
+        flags["cpu"] = list(BOTS)[level - 1]
+    return flags
 
 
 def main() -> None:
     """Run the command line."""
     modes = cards.usual_modes(KIT)
-    del modes["serve"], modes["connect"]  # a stream of text would keep every flip in view
+    del modes["serve"]  # a stream of text would keep every flip in view
+    del modes["connect"]
     usual = [each for each in modes["play"].options if each.name not in ("players", "humans")]
     options = (PLAYERS, LEVEL, REVEAL, *usual)
     modes["play"] = modes["play"]._replace(options=options, opening=ask_who_plays)
