@@ -3279,6 +3279,14 @@ def open_log() -> Iterator[Callable[..., None]]:
         writer.join(0.5)
 
 
+def space_out_collections(clients: int) -> None:
+    """Make Python's garbage collections short, and its full ones rare on a busy server.
+
+    A full one stops every table, and with 10,000 clients it takes over a tenth of a second.
+    """
+    gc.set_threshold(200, 3, 100 + clients // 10)
+
+
 async def accept_clients(server: Server, listener: socket.socket) -> None:
     """Let clients in. asyncio's create_server would log thousands of errors if files ran out."""
     import asyncio
@@ -3288,6 +3296,7 @@ async def accept_clients(server: Server, listener: socket.socket) -> None:
             sock, _ = await server.loop.sock_accept(listener)
             tune(sock)
             await server.loop.connect_accepted_socket(server.new_connection, sock)
+            space_out_collections(len(server.clients))
         except OSError as error:  # or it is only that a caller has given up already
             out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
             await asyncio.sleep(0.25 if out_of_files else 0.002)
@@ -3326,8 +3335,6 @@ def serve(settings: Settings, terminal: Terminal) -> None:
     import asyncio
     import socket
 
-    # Collect young objects often and all of them seldom: with 10,000 clients that stops every table.
-    gc.set_threshold(200, 3, 1000)
     handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
     with listen(settings.flags["host"], settings.flags["port"]) as listener, open_log() as log:
         host, port, *_ = listener.getsockname()

@@ -66,10 +66,8 @@ posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
 def ninety_nine_with(*hands, total=0, lives=1):
     game = NinetyNine(random.Random(0), players=len(hands), lives=lives)
     for seat, ranks in enumerate(hands):
-        game._ranks[seat] = ranks.split()
         game._hands[seat] = [cards.Card(rank, "♠") for rank in ranks.split()]
     game._total = total
-    game._moves = ninety_nine.moves_of(*game._ranks[0])
     return game
 
 
@@ -168,6 +166,37 @@ class NinetyNineRules(unittest.TestCase):
         )
         self.assertEqual(len(drawn), 52)
         self.assertTrue(all(60 < count < 140 for count in drawn.values()), drawn)
+
+
+class NinetyNineHouseRules(unittest.TestCase):
+    def with_rule(self, usual, house):
+        """Load a copy of the game in which one line of the rules is changed."""
+        source = (HERE / "ninety_nine.py").read_text("utf-8")
+        self.assertEqual(source.count(usual), 1)
+        names = {"__name__": "ninety_nine"}
+        exec(source.replace(usual, house), names)
+        return names
+
+    def test_no_text_keeps_the_old_limit(self):
+        game = self.with_rule("LIMIT = 99", "LIMIT = 101")
+        kit, texts = game["KIT"], []
+        for hand in ("Q", "Q 9", "K 9"):  # a bust, an only move, and a choice
+            view = ninety_nine_with(hand, "2", total=100).view(0)
+            texts.append(kit.hint(random.Random(1), view, NAMES))
+        for text in (kit.intro, kit.rules, *texts[:2]):
+            self.assertIn("101", text)
+        for text in (kit.intro, kit.rules, *texts):
+            self.assertNotIn("99", text)
+
+    def test_the_text_says_what_a_card_adds(self):
+        for usual, house, said in (
+            ('"J": 10', '"J": 15', "J +adds 15"),
+            ('"Q": 10', '"Q": 20', "Q +adds 20"),
+            ('"10": -10', '"10": -20', "10 +subtracts 20"),
+        ):
+            kit = self.with_rule(usual, house)["KIT"]
+            self.assertRegex(kit.intro, said)
+            self.assertRegex(kit.rules, said)
 
 
 class GoldenFlowerHands(unittest.TestCase):
@@ -402,9 +431,9 @@ class SmallMemory(unittest.TestCase):
             )
 
     def test_the_master_plans_for_the_board_in_play(self):
-        with mock.patch("memory.second_flips", return_value=[(0, 0)]) as plan:
-            memory.master(random.Random(1), after(Memory(mock.Mock(), 2, 5), "a1").view(0))
-        plan.assert_called_once_with((1, 1, 1, 0), 4, 2)
+        game = after(Memory(mock.Mock(), 2, 5), "a1")
+        self.assertEqual(memory.position_of(game.view(0)), (1, 1, 1, 0))
+        self.assertEqual(memory.position_of(after(game, "a2", "b1").view(0)), (1, 0, 1, 1))
 
     def test_the_words_follow_the_board(self):
         out = call("memory.py --pairs 11", "rules\n12\n2\nf1\ne5\nzz\n")[1]
@@ -413,6 +442,39 @@ class SmallMemory(unittest.TestCase):
         self.assertNotRegex(
             call("memory.py --pairs 2 -n 2 --seed 1", "rules\nzz\n")[1], "c4|joker|27|54"
         )
+
+
+class PlainMemory(unittest.TestCase):
+    def output(self, *lines):
+        return call("memory.py --plain -n 2 --seed 1", "".join(f"{line}\n" for line in lines))[1]
+
+    def setUp(self):
+        flips = flip_lines(1).split()
+        self.pair = f"{flips[0]} {flips[1]}"
+        self.miss = f"{flips[2]} {flips[-1]}"
+
+    def test_the_scores_are_cleanly_punctuated_at_every_turn(self):
+        self.assertEqual(
+            re.findall("Scores.*", self.output(self.miss, self.pair)),
+            [
+                "Scores: Player 0 (0); Player 1 (0)",
+                "Scores: Player 0 (0); Player 1 (0)",
+                "Scores: Player 0 (0); Player 1 (10)",
+            ],
+        )
+
+    def test_the_rows_come_at_the_start_and_not_after_a_miss(self):
+        self.assertEqual(self.output(self.miss, self.miss).count("Row 1,"), 1)
+
+    def test_the_rows_come_again_once_a_pair_has_gone(self):
+        self.assertEqual(self.output(self.pair, self.miss).count("Row 1,"), 2)
+
+    def test_the_rows_come_again_on_status(self):
+        self.assertEqual(self.output(self.miss, "status").count("Row 1,"), 2)
+
+    def test_a_drawn_board_comes_at_every_turn(self):
+        out = call("memory.py -n 2 --seed 1", f"{self.miss}\n")[1]
+        self.assertEqual(out.count("\n6 "), 2)
 
 
 class RandomGames(unittest.TestCase):
@@ -577,10 +639,17 @@ class Bots(unittest.TestCase):
                 seen |= {first, second}
         self.assertGreater(passes, 5)
 
-    def test_the_master_stops_passing_once_a_rival_forgets(self):
-        careful = after(memory_in_order(), "a1", "b1", "c1", "a1")
-        self.assertFalse(memory.anyone_forgets(careful.view(0)))
-        self.assertTrue(memory.anyone_forgets(after(careful, "b1", "d1").view(1)))
+    def test_no_feint_stops_the_master_from_passing(self):
+        for feint, flips in (
+            ("none", "a1 b1 c1 a1"),
+            ("starts on a seen card", "a1 b1 a1 c1"),
+            ("flips two seen cards", "a1 b1 c1 a1 a1 b1"),
+            ("misses a known pair", "a1 b1 i5 c1 i6 d1 i5 i6"),
+        ):
+            game = after(memory_in_order(), *flips.split(), "e1")
+            with self.subTest(feint):
+                chosen = choices(memory.BOTS["master"], game.view(game.turn))
+                self.assertLessEqual(chosen, set(flips.split()))
 
     def test_memory_levels_are_in_order(self):
         for worse, better, games in zip(memory.BOTS, list(memory.BOTS)[1:], (20, 30, 80, 300, 20)):
@@ -767,9 +836,12 @@ class NinetyNineExpert(unittest.TestCase):
     def guess(self, history, hand="2 3 5"):
         return ninety_nine.guess_escapes(self.view(hand, history))[1]
 
+    def hint(self, view):
+        return ninety_nine.KIT.hint(random.Random(1), view, NAMES)
+
     def check(self, view, move, reason):
-        self.assertEqual(ninety_nine.expert(random.Random(1), view), move)
-        self.assertRegex(ninety_nine.hint(random.Random(1), view, NAMES), rf"^{move}\. .*{reason}")
+        self.assertEqual(ninety_nine.BOTS["expert"](random.Random(1))(view), move)
+        self.assertRegex(self.hint(view), rf"^{move}\. .*{reason}")
 
     def test_escapes_pile_up_while_a_rival_plays_plain_cards(self):
         self.assertAlmostEqual(self.guess("0:2"), self.FRESH)
@@ -803,39 +875,54 @@ class NinetyNineExpert(unittest.TestCase):
         self.assertGreater(compared, 30 * len(plays))
 
     def test_it_pushes_to_99_only_before_the_rival_has_saved_up(self):
-        self.check(self.view("K 9 10"), "K", "leaves 99.*keep two, and Bob seems to have one")
+        self.check(self.view("K 9 10"), "K", "leaves 99, so Bob needs an escape")
         self.check(self.view("K 9 10", "0:2 1:2 " * 3), "10", "weakest escape")
 
     def test_it_stays_at_99_only_against_a_rival_who_seems_short(self):
-        self.check(self.view("9 10 2", "0:K 1:9"), "9", "keep one, and Bob seems to have none")
-        self.check(self.view("9 10 2", "0:2 1:K"), "10", "total down.*Bob seems to have two")
+        self.check(self.view("9 10 2", "0:K 1:9"), "9", "leaves 99")
+        self.check(self.view("9 10 2", "0:2 1:K"), "10", "weakest escape")
 
     def test_it_reverses_towards_the_neighbour_with_fewer_escapes(self):
-        self.check(self.view("4 9 2", "0:2 1:K 2:9", 3), "4", "reverses.* to Cy Lee.* than Bob")
-        self.check(self.view("4 9 2", "0:K 1:9 2:9", 3), "9", "have to spend an escape")
+        self.check(self.view("4 9 2", "0:2 1:K 2:9", 3), "4", "Cy Lee needs an escape")
+        self.check(self.view("4 9 2", "0:K 1:9 2:9", 3), "9", "Bob needs an escape")
 
     def test_it_pushes_early_only_once_a_single_rival_is_left(self):
         crowd = self.view("K 9 10", players=3)
         self.check(crowd, "10", "weakest escape")
         self.check(crowd._replace(lives=(1, 0, 1)), "K", "Cy Lee needs an escape")
-        self.check(self.view("2 10 K" + " 9" * 12, players=3), "2", "High cards")
+
+    def test_it_pushes_to_99_however_many_escapes_a_big_hand_may_hold(self):
+        for players in (2, 4):
+            view = self.view("Q 2 9 9" + " 3" * 46, "0:K 1:10", players)
+            self.check(view, "Q", "leaves 99")
+
+    def test_a_big_hand_full_of_escapes_still_plays_its_plain_card(self):
+        for players in (2, 3):
+            self.check(self.view("2 10 K" + " 9" * 12, players=players), "2", "High cards")
 
     def test_the_other_reasons(self):
         self.check(self.view("Q 2 9"), "Q", "High cards")
+        self.check(self.view("4 9 9"), "9", "have to spend an escape")
         self.check(self.view("Q 2 9", "0:K 1:10"), "Q", "leaves 99, so Bob needs an escape")
         self.check(self.view("A 4 9", "0:K 1:10 0:10 1:7"), "A11", "leaves 97.* may need")
         self.check(self.view("Q 2 9", "0:2 1:K"), "9", "only move")
         self.check(self.view("Q 2 5", "0:2 1:K"), "Q", "can't avoid a bust")
 
+    def test_a_hint_claims_nothing_about_the_hand_of_a_rival_who_has_not_played(self):
+        self.assertEqual(
+            self.hint(self.view("K 9 10")),
+            "K. It leaves 99, so Bob needs an escape (4, 9, 10 or K) to avoid a bust.",
+        )
+
     def test_a_hint_gives_the_experts_move_and_one_or_two_sentences(self):
         rng = random.Random(1)
+        expert = ninety_nine.BOTS["expert"](rng)
         for players, hand_size in itertools.product((2, 3, 4), (1, 3, 3, 8, 50)):
             game = NinetyNine(rng, players, hand_size, lives=2)
             while game.turn is not None and len((view := game.view(game.turn)).history) < 80:
-                move = ninety_nine.expert(rng, view)
+                move = expert(view)
                 self.assertIn(move, ninety_nine.safe_moves(view))
-                hint = ninety_nine.hint(rng, view, NAMES)
-                self.assertRegex(hint, rf"^{move}\.( [A-Z][^.]+\.){{1,2}}$")
+                self.assertRegex(self.hint(view), rf"^{move}\.( [A-Z][^.]+\.){{1,2}}$")
                 game.apply(move)
 
 
