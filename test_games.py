@@ -1975,13 +1975,6 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def fails_in_game(number):
-    return f"""games = []
-def new_player(rng):
-    games.append(1 / ({number - 1} - len(games)))
-    return lambda view: view.moves[0]"""
-
-
 class Tournaments(Processes):
     def ranked(self, folder, *flags, script="ninety_nine.py"):
         """Run a tournament in a folder of bots. No sound bot is slow enough for its time limit."""
@@ -2005,12 +1998,14 @@ class Tournaments(Processes):
         self.assertEqual(shares, sorted(shares, reverse=True))
         self.assertEqual(round(sum(shares)), 150)
 
-    def test_an_entry_that_fails_anywhere_counts_for_nobody(self):
-        folder = self.folder({"late.py": fails_in_game(9), "first.py": FIRST})
-        sound = words("--games 20 greedy random first.py")
-        table, _, failures = self.ranked(folder, *sound, "late.py").partition("\n\n")
-        self.assertEqual(table + "\n", self.ranked(folder, *sound))
-        self.assertRegex(failures, r"\nlate.py failed: in game 9 of .*line 3: ZeroDivisionError")
+    def test_an_entry_that_fails_against_one_rival_counts_for_nobody(self):
+        source = "def choose(view): return view.moves[0] if view.stake == 1 else 1 / 0"
+        folder = self.folder({"timid.py": source, "calls.py": FIRST})
+        sound = words("--games 20 --hands 2 steady random calls.py")
+        out = self.ranked(folder, *sound, "timid.py", script="golden_flower.py")
+        table, _, failures = out.partition("\n\n")
+        self.assertEqual(table + "\n", self.ranked(folder, *sound, script="golden_flower.py"))
+        self.assertRegex(failures, r"\ntimid.py failed: in game \d+ of .*line 1: ZeroDivisionError")
 
     def test_no_bad_entry_spoils_the_run(self):
         bad = {
@@ -2110,28 +2105,32 @@ while sum(name.startswith("worker") for name in os.listdir()) < 2:
             out = self.output([*command, *flags], by=run)
             self.assertEqual(set(shares_in(out)), {"expert", "expert #2"})
 
-    def start_stuck(self, deed="re.match('(a+)+b', 'a' * 99)"):
-        """Start a tournament whose bot starts a process in its sixth game, and then does this.
+    def start_stuck(self, deed="", rivals="steady"):
+        """Start a tournament whose bot starts a process in its sixth game, and then gets stuck.
 
-        Return the tournament, and a pipe that ends once the worker and that process have ended.
+        Return the tournament, and a pipe that ends once that worker and that process have ended.
         """
         source = f"""import itertools, os, re, subprocess
 games = itertools.count(1)
 def new_player(rng):
     if next(games) == 6:
-        subprocess.Popen(["sleep", "999"], pass_fds=[pipe])
-        os.write(pipe, b"!")
-        {deed}
+        if not os.path.exists("done"):
+            open("done", "w").close()
+            pipe = os.open("pipe", os.O_WRONLY)
+            subprocess.Popen(["sleep", "999"], stdout=pipe)
+            os.write(pipe, b"!")
+            {deed}
+        re.match("(a+)+b", "a" * 99)
     return lambda view: view.moves[0]
 """
-        watch, pipe = os.pipe()
+        folder = self.folder({"bot.py": source})
+        os.mkfifo(folder / "pipe")
+        watch = os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
         self.addCleanup(os.close, watch)
-        bot = self.write("bot.py", f"{source}pipe = {pipe}")
-        setup = "import multiprocessing; multiprocessing.set_start_method('fork')"
-        command = [*patched(setup), *words("tournament --timeout 999 steady"), bot]
-        process = self.start(command, pass_fds=[pipe])
-        os.close(pipe)
-        self.assertEqual(self.next_byte(watch), b"!")
+        flags = words(f"tournament --timeout 999 --jobs 1 bot.py {rivals}")
+        with open(folder / "pipe", "wb"):  # so that the pipe does not end before the bot opens it
+            process = self.start([HERE / "golden_flower.py", *flags], cwd=folder)
+            self.assertEqual(self.next_byte(watch), b"!")
         return process, watch
 
     def next_byte(self, pipe):
@@ -2158,7 +2157,7 @@ def new_player(rng):
 
     @posix_only
     def test_what_a_bot_started_ends_with_its_worker(self):
-        _, watch = self.start_stuck("os._exit(0)")
+        _, watch = self.start_stuck("os._exit(0)", "steady random")  # the tournament goes on
         self.assertEqual(self.next_byte(watch), b"")
 
     @posix_only
@@ -3361,13 +3360,16 @@ class Rooms(Hosted):
 
     def test_one_who_loses_a_seat_to_a_watcher_is_first_in_line(self):
         self.serve(options="-n 3 --hands 1")
-        ann, bob, cy, di, ed = (self.dial(f"join {name} @den") for name in words("A B C D E"))
+        ed = self.dial("join E @den")  # the first to come, but not there when the table opens
+        ed.close()
+        ann, bob, cy, di = (self.dial(f"join {name} @den") for name in "ABCD")
         cy.close()
         ann.send("surrender")
         bob.send("surrender").send("yes")
         ann.send("yes")
         self.wait(61)
-        self.assertIn("The game begins: B, D and A.", ed.rest())
+        self.assertIn("The game begins: B, D and A.", di.rest())
+        ed = self.dial(f"rejoin {ed.code}")
         self.dial(f"rejoin {cy.code}").until("You are watching")
         bob.send("surrender")
         di.send("surrender").send("no")
@@ -4026,10 +4028,13 @@ class SideBySide(unittest.TestSuite):
 
 
 def load_tests(loader, tests, pattern):
+    """Run side by side those tests that patch nothing in this process, and the rest alone."""
     tests = [test for suite in tests for test in suite]
-    waiting = (Tournaments, Terminals, ConnectAtATerminal, Sockets, Connect)  # the slowest first
-    shared = [test for kind in waiting for test in tests if isinstance(test, kind)]
-    alone = [test for test in tests if test not in shared]  # some of these patch this process
+    waiting = (Tournaments, Terminals, ConnectAtATerminal, Sockets, Connect)
+    computing = (RandomGames, Bots, GoldenFlowerHands, GoldenFlowerExpert, NinetyNineExpert)
+    shared = [test for test in tests if isinstance(test, waiting + computing)]
+    random.Random(1).shuffle(shared)  # so that some compute while others wait
+    alone = [test for test in tests if test not in shared]
     return unittest.TestSuite([*alone, SideBySide(shared)])
 
 
