@@ -32,7 +32,7 @@ import unicodedata
 import weakref
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol, TextIO
 
@@ -498,6 +498,13 @@ class Kit(NamedTuple):
     stronger: Mapping[str, str] = {}
 
 
+def players_option(kit: Kit) -> Option:
+    for option in kit.options:
+        if option.name == "players":
+            return option
+    sys.exit('The Kit needs --players in its options: Option("--players", 2, "seats", (2, 6)).')
+
+
 def show_winners(winners: Sequence[int], names: Names) -> str:
     """Say who won, given their seats."""
     who = listing([names[seat] for seat in winners] or ["Nobody"], "and")
@@ -787,6 +794,7 @@ class Screen:
 # ---- Terminal: the keyboard, and the input loop --------------------------------------------------
 
 KEY_REPEAT = 0.7  # seconds, at most, before a held key comes again
+PROMPT = "> "
 MAX_UNREAD = 200  # lines
 ENTER_FULL_SCREEN = "\033[?1049h" + CLEAR_SCREEN
 LEAVE_FULL_SCREEN = "\033[?1049l"
@@ -813,12 +821,8 @@ def take_key() -> bool:
     return bool(waiting and os.read(sys.stdin.fileno(), 4096))
 
 
-def suspend(*_: object) -> None:
-    """Give the first screen back at Ctrl-Z, and take the second again after `fg`."""
-    # The signal may have come in the middle of a print, so another print would fail.
-    os.write(sys.stdout.fileno(), LEAVE_FULL_SCREEN.encode())
-    signal.raise_signal(signal.SIGSTOP)
-    os.write(sys.stdout.fileno(), f"{ENTER_FULL_SCREEN}Press Enter to see the game.\n".encode())
+def no_status() -> str:
+    return "No game has begun."
 
 
 class Terminal(Screen):
@@ -835,7 +839,7 @@ class Terminal(Screen):
 
     def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
         super().__init__(kit, ascii_only, plain)
-        self.commands = {"rules": lambda: kit.rules, "status": lambda: "No game has begun."}
+        self.commands = {"rules": lambda: kit.rules, "status": no_status}
         self.interactive = is_terminal(sys.stdin)
         self.has_keys = self.interactive and has_descriptor(sys.stdin)
         self.lines = typed_lines()
@@ -909,22 +913,26 @@ class Terminal(Screen):
             else:
                 line = self.put(question)
             try:
-                reply = None
-                if not is_own_word(question, line):
-                    reply = run_command(line, known, show_help(self.kit, known))
-                if reply is not None:
+                if (reply := self.reply_to(question, line, known)) is not None:
                     tell(reply)
                     continue
                 answer = read_answer(question, line)
             except Retry as reason:
-                if self.interactive and "status" in commands and is_bare_enter(question, line):
-                    tell(commands["status"]())
+                status = known.get("status", no_status)
+                if self.interactive and is_bare_enter(question, line) and status is not no_status:
+                    tell(status())  # and no scolding
                 else:
                     tell(str(reason))
                 continue
             if not isinstance(answer, Question):
                 return answer
             question = answer
+
+    def reply_to(self, question: Question, line: str, commands: Commands) -> str | None:
+        """Return the reply to a command, or None if the line is meant for the question."""
+        if is_own_word(question, line):
+            return None
+        return run_command(line, commands, show_help(self.kit, commands))
 
     def put(self, question: Question) -> str:
         """Show a question, and return the line that is typed for it."""
@@ -939,7 +947,7 @@ class Terminal(Screen):
             if not is_pause or self.answered >= earliest:
                 return line
 
-    def read(self, prompt: str = "> ") -> str:
+    def read(self, prompt: str = PROMPT) -> str:
         """Return the next line, or raise Quit."""
         try:
             if self.readline:
@@ -1000,7 +1008,7 @@ class Terminal(Screen):
     @contextlib.contextmanager
     def full_screen(self) -> Iterator[None]:
         """Use the second screen, which has no scrollback, and give the first back afterwards."""
-        usual_handler = handle_signal("SIGTSTP", suspend)
+        usual_handler = handle_signal("SIGTSTP", self.suspend)
         try:
             self.write(ENTER_FULL_SCREEN)
             yield
@@ -1008,10 +1016,22 @@ class Terminal(Screen):
             handle_signal("SIGTSTP", usual_handler)
             self.write(LEAVE_FULL_SCREEN)
 
+    def suspend(self, *_: object) -> None:
+        """Give the first screen back at Ctrl-Z, and draw the second again after `fg`.
+
+        Enter can't be left to do that: at a hand-over it would show the next player's cards.
+        """
+        # The signal may have come in the middle of a print, so another print would fail.
+        os.write(sys.stdout.fileno(), LEAVE_FULL_SCREEN.encode())
+        signal.raise_signal(signal.SIGSTOP)
+        page = "\n".join(self.render_all(self.unread, art=True))
+        os.write(sys.stdout.fileno(), f"{ENTER_FULL_SCREEN}{page}\n{PROMPT}".encode(self.encoding))
+
 
 # ---- Computers: built-in bots and bot files ------------------------------------------------------
 
 BOT_MODULE = "__bot__"
+starting_folder = cache(os.getcwd)
 
 
 def describe_error(error: BaseException, name: str, path: str = "") -> str:
@@ -1035,7 +1055,8 @@ class Crash(Fault):
 class BotFile:
     """One seat's own copy of a bot's file, and of any module that it imports from beside it."""
 
-    def __init__(self, name: str, path: str) -> None:
+    def __init__(self, name: str) -> None:
+        path = os.path.abspath(name)
         self.name = name  # as it was typed
         self.path = path
         self.folder = os.path.dirname(path)
@@ -1106,26 +1127,17 @@ def built_in_bot(kit: Kit, name: str) -> Bot | None:
     return None
 
 
-def locate_bot(kit: Kit, name: str) -> str:
-    """Return the whole path of a bot's file, or "" for a built-in bot."""
-    if built_in_bot(kit, name):
-        return ""
-    if not os.path.isfile(name):
+def require_bot(kit: Kit, name: str) -> None:
+    if not built_in_bot(kit, name) and not os.path.isfile(name):
         raise BadUsage(f"there is no bot file {name}; the built-in bots are {', '.join(kit.bots)}")
-    return os.path.abspath(name)
 
 
-def load_bot(kit: Kit, name: str, path: str) -> Bot:
-    return built_in_bot(kit, name) or BotFile(name, path).new_player
-
-
-def load_bots(kit: Kit, names: Sequence[str]) -> tuple[Bot, ...]:
-    """Load a bot for each name. All are located first, as one may change the current folder."""
-    paths = [locate_bot(kit, name) for name in names]
-    try:
-        return tuple(load_bot(kit, name, path) for name, path in zip(names, paths))
-    except Fault as error:
-        raise BadUsage(error) from None
+def load_bot(kit: Kit, name: str) -> Bot:
+    if bot := built_in_bot(kit, name):
+        return bot
+    os.chdir(starting_folder())  # a rival may have left it, and this bot may read files there
+    require_bot(kit, name)
+    return BotFile(name).new_player
 
 
 def split_bots(text: str) -> tuple[str, ...]:
@@ -1487,6 +1499,8 @@ def replay_shown(flags: str, terminal: Terminal) -> Iterator[None]:
 
 def play_locally(settings: Settings, terminal: Terminal) -> None:
     """Play one match after another, for as long as the people like."""
+    if not settings.kit.screen:
+        try_text(settings)
     wins: Counter[str] = Counter()
     seed = settings.flags["seed"]
     people = deque(settings.names[: settings.people])
@@ -1788,10 +1802,9 @@ def end_with_parent() -> None:
 
 def play_job(job: Job, board: Scoreboard) -> None:
     kit = find_kit(job.kit_address)
-    paths = [locate_bot(kit, name) for name in job.bots]
     computers = []
     for side, name in enumerate(job.bots):
-        bot = board.call(LOADING, side, load_bot, kit, name, paths[side])
+        bot = board.call(LOADING, side, load_bot, kit, name)
         computers.append(board.clocked(side, bot))
     names = (job.bots[0], unique_name(job.bots[1], job.bots[:1]))
     settings = Settings(kit, job.options, {"seed": job.seed}, (), names, tuple(computers))
@@ -1856,6 +1869,7 @@ class Pairing:
         self.job = job
         self.games = 0
         self.wins = [0.0, 0.0]
+        self.is_finished = False
         self.failure: Failure | None = None
         self.seen = (0, OUR_CODE)  # the scoreboard's calls and doing, at the last look
         self.stuck = 0.0  # the seconds for which those have not changed
@@ -1896,14 +1910,16 @@ class Pairing:
         self.stop()
         if self.games < len(self.job.games):
             self.failure = self.find_failure()
+        self.is_finished = True
         self.process.close()  # or a big class would use up the file descriptors
         del self.board
 
     def find_failure(self) -> Failure:
         """Work out why the games were not all played."""
         board = self.board
-        doing = board.failed_at.value or board.doing.value
+        doing = board.doing.value
         if board.error.value:
+            doing = board.failed_at.value
             cause = board.error.value.decode(errors="ignore")
         elif self.stuck > self.time_limit():
             cause = f"it took over {self.time_limit():g} s"
@@ -1991,7 +2007,7 @@ def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
         if files and not os.path.isfile(word):
             names += files
         else:
-            locate_bot(kit, word)
+            require_bot(kit, word)
             try_bot(kit, word)
             names.append(word)
     if len(names) < 2:
@@ -2044,6 +2060,7 @@ class Results:
     """What counts of a tournament: the games between entries that failed nowhere."""
 
     def __init__(self, entries: Sequence[Entry], pairings: Sequence[Pairing]) -> None:
+        self.stopped_early = not all(pairing.is_finished for pairing in pairings)
         self.failures = find_failures(pairings)
         self.wins = {entry: defaultdict[Entry, float](float) for entry in entries}  # by rival
         self.games = {entry: Counter[Entry]() for entry in entries}
@@ -2103,7 +2120,11 @@ def gradebook_row(results: Results, entry: Entry, rivals: Sequence[Entry]) -> li
     shares = ["", "", ""]
     if games:
         shares = [f"{share:.4f}" for share in (wins / games, *interval(wins, games))]
-    cause = results.failures[entry].cause if entry in results.failures else ""
+    cause = ""
+    if entry in results.failures:
+        cause = results.failures[entry].cause
+    elif results.stopped_early:
+        cause = "the tournament was stopped early"
     row: list[object] = [as_text(entry.label), *shares, games, as_text(cause)]
     for rival in rivals:
         met = results.games[entry][rival]
@@ -2130,7 +2151,18 @@ def check_gradebook(path: str) -> None:
         raise BadUsage(f"--csv can't write {path}: {error.strerror}") from None
 
 
+def for_two(settings: Settings) -> Settings:
+    """Lay a table for two. Each pair takes its seats in its own worker."""
+    fewest, most = players_option(settings.kit).limits or (2, 2)
+    if not fewest <= 2 <= most:
+        raise BadUsage(f"a tournament is played in pairs, and {settings.kit.title} is not for two")
+    settings = settings._replace(options=changed(settings.options, players=2))
+    try_deal(settings)
+    return settings
+
+
 def tournament(settings: Settings, terminal: Terminal) -> None:
+    settings = for_two(settings)
     flags = settings.flags
     entries = find_entries(settings.kit, settings.operands)
     if flags["csv"] is not None:
@@ -2141,11 +2173,10 @@ def tournament(settings: Settings, terminal: Terminal) -> None:
     title = f"{settings.kit.title}: {games} a pair with --seed {flags['seed']}"
     try:
         run_pairings(pairings, flags["jobs"] or usable_cores(), terminal)
-    except BaseException:  # such as Ctrl-C: what was played so far is worth seeing
-        title += ", stopped early"
-        raise
-    finally:
+    finally:  # Ctrl-C too: what was played so far is worth seeing
         results = Results(entries, pairings)
+        if results.stopped_early:
+            title += ", stopped early"
         try:
             terminal.clear_row()
             terminal.say(title)
@@ -2431,7 +2462,7 @@ BREAK_SECONDS = 1800  # for which "Play again?" waits for the first yes
 LATE_SECONDS = 2  # after a time-out, before that player is asked anything again
 AWAY_AFTER = 2  # time-outs in a row
 MIN_DELAY = 0.002  # before any automatic move, or a table could outrun its readers
-MAX_MISSED = 60  # lines of news that are told again to one who comes back
+MAX_MISSED = 100  # lines of news that are told again to one who comes back
 MAX_TALK = 250  # characters a line
 TALK_LINES = 10  # at most, in TALK_SECONDS
 TALK_SECONDS = 5
@@ -2460,7 +2491,7 @@ class Guest:
         self.question: Question | None = None  # that they have yet to answer
         self.timeouts = 0  # in a row
         self.late_until = 0.0  # till then, a line may be meant for a question whose time ran out
-        self.news: list[str] = []  # the table's lines since their last answer
+        self.news: list[str] = []  # the lines that all were told since their last answer
         self.talked: list[float] = []  # when, of late
         self.delay = 0.0  # the pace that they asked for
 
@@ -2471,7 +2502,7 @@ class Guest:
             self.connection.tell(text)
 
     def tell_news(self, text: str) -> None:
-        """Tell what happened at a table, and keep it in case it never reaches them."""
+        """Tell what has happened, and keep it in case it never reaches them."""
         if text:
             self.tell(text)
             self.news += text.split("\n")
@@ -2538,10 +2569,10 @@ class Guest:
         self.tell(f"Welcome back, {self.name}.")
         self.announce("is back.")
 
-    def drop(self, news: str = "lost the connection, and keeps the seat.") -> None:
+    def drop(self, cause: str = "lost the connection") -> None:
         self.connection = None
         self.hold.set(HOLD_SECONDS, self.expire)
-        self.announce(news)
+        self.announce(f"{cause}, and keeps the seat." if self.table else f"{cause}.")
         if not self.table and not self.room.name:  # strangers keep no place in the queue
             self.room.remove(self)
         self.room.review()
@@ -2549,11 +2580,12 @@ class Guest:
     def send_home(self) -> None:
         """Hang up on one who did not say whether they will play again. They keep the seat."""
         self.question = None
-        self.timeouts = AWAY_AFTER
+        self.timeouts = AWAY_AFTER  # so that nobody waits for their turns
         if self.connection:
-            way_back = f"For five minutes, connecting again or --rejoin {self.code} gets it back."
-            self.connection.bye(f"{THANKS} Time ran out, but your seat is kept. {way_back}")
-            self.drop("did not answer in time, and keeps the seat for five minutes.")
+            kept = f"Time ran out, but your seat is kept for {HOLD_SECONDS // 60} minutes."
+            way_back = f"Connect again, or use --rejoin {self.code}"
+            self.connection.bye(f"{THANKS} {kept} {way_back}")
+            self.drop("did not answer in time")
 
     def expire(self) -> None:
         """End the hold. A seat is still kept to the end of a match that others are playing."""
@@ -2685,7 +2717,7 @@ class Guest:
         if len(self.talked) >= TALK_LINES:
             return f"That was not sent: the limit is {TALK_LINES} lines in {TALK_SECONDS} seconds."
         self.talked.append(now)
-        self.tell(self.name + SAYS + text)
+        self.tell_news(self.name + SAYS + text)
         self.room.chatter(self.name + SAYS + text, but=[self])
         return ""
 
@@ -2728,6 +2760,9 @@ class Clock:
                 await self.sleep
             finally:
                 self.alarm.cancel()
+
+    async def wait_out_pause(self) -> None:
+        await self.wait(0)
 
     def wake(self) -> None:
         """Have whoever waits look again at how things stand."""
@@ -2781,6 +2816,7 @@ class Table:
 
     def seat_guests(self) -> None:
         """Give the seats to those who are present, then to those who have dropped."""
+        opener = self.guest_at(0)  # of the last match
         present = [guest for guest in self.guests if guest.connection]
         dropped = [guest for guest in self.guests if not guest.connection]
         newcomers = self.room.queue()[: self.room.people - len(present)]
@@ -2789,8 +2825,9 @@ class Table:
             self.unseat(guest)
             self.room.put_first(guest)
         self.guests += newcomers
-        if self.guests[0].seat == 0:  # whoever opened goes last, so that each opens in turn
-            self.guests.append(self.guests.pop(0))
+        if opener in self.guests:  # they go last, so that each opens in turn
+            self.guests.remove(opener)
+            self.guests.append(opener)
         for seat, guest in enumerate(self.guests):
             guest.sit(self, seat)
 
@@ -2808,7 +2845,7 @@ class Table:
         else:
             guest.tell(self.match.show_view(seat, f"Your turn, {guest.name}"))
             self.ask([guest], self.match.question(view), self.timeout)
-            await self.run_clock()
+            await self.run_clock(until=self.has_all_answers)
             if guest.question:
                 self.time_out(guest)
                 self.make_move(self.match.kit.fallback(view))
@@ -2819,22 +2856,31 @@ class Table:
         self.log(f"won by {listing(winners or ['nobody'], 'and')}.")
 
     async def ask_who_stays(self) -> None:
-        """Ask "Play again?". The usual clock starts only with the first yes."""
+        """Ask "Play again?", and send home those who don't answer."""
         await self.clock.wait(self.late_gap())
         self.ask(self.guests, AGAIN, BREAK_SECONDS)
-        await self.clock.wait(BREAK_SECONDS, until=self.has_a_yes)
-        if self.has_a_yes():
-            self.deadline = self.clock.now() + self.timeout
-            for guest in self.awaited():
-                guest.tell(f"You have {self.show_time()} to answer.")
-            await self.run_clock()
+        await self.take_break()
         for guest in list(self.guests):
             if guest.question:
                 guest.send_home()
-        await self.clock.wait(0)  # if that left nobody here, this lasts until someone is back
+        await self.clock.wait_out_pause()  # if that left nobody here
         for guest in list(self.guests):
             if guest.overdue:
                 guest.leave()
+
+    async def take_break(self) -> None:
+        """Wait for the answers. The usual clock runs only while someone is waiting to play."""
+        break_ends = self.deadline
+        while self.clock.now() < break_ends:
+            self.deadline = break_ends
+            await self.clock.wait(break_ends - self.clock.now(), until=self.has_a_yes)
+            if self.has_a_yes():
+                self.deadline = self.clock.now() + self.timeout
+                for guest in self.awaited():
+                    guest.tell(f"You have {self.show_time()} to answer.")
+                await self.run_clock(until=lambda: self.has_all_answers() or not self.has_a_yes())
+            if self.has_a_yes():
+                return
 
     # Questions and answers.
 
@@ -2857,13 +2903,14 @@ class Table:
         for guest in self.audience():
             guest.prompt()
 
-    async def run_clock(self) -> None:
+    async def run_clock(self, until: Callable[[], bool]) -> None:
         """Wait for the answers, with a warning near the end."""
         grace = min(self.timeout / 4, 10)
-        await self.clock.wait(self.timeout - grace, until=self.has_all_answers)
-        for guest in self.awaited():
-            guest.tell(f"{WARNING}{self.show_time()} left.")
-        await self.clock.wait(grace, until=self.has_all_answers)
+        await self.clock.wait(self.timeout - grace, until)
+        if not until():
+            for guest in self.awaited():
+                guest.tell(f"{WARNING}{self.show_time()} left.")
+            await self.clock.wait(grace, until)
 
     def awaited(self) -> list[Guest]:
         """Return those whose answers the table is waiting for."""
@@ -2877,7 +2924,8 @@ class Table:
         return not self.awaited()
 
     def has_a_yes(self) -> bool:
-        return any(not guest.question for guest in self.guests)  # whoever said no has left
+        """Whether someone who is here will play again. Whoever said no has left."""
+        return any(guest.connection and not guest.question for guest in self.guests)
 
     def take_answer(self, guest: Guest, answer: str) -> None:
         """Act on an answer. A move that the game refuses raises IllegalMove."""
@@ -3068,8 +3116,9 @@ class Room:
     def chatter(self, text: str, but: Collection[Guest]) -> None:
         """Tell the room. One who is behind in reading misses it, and is not cut off for it."""
         for guest in self.guests:
-            if guest not in but and guest.connection and not guest.connection.is_behind():
-                guest.tell(text)
+            is_behind = guest.connection and guest.connection.is_behind()
+            if guest not in but and not is_behind:
+                guest.tell_news(text)
 
     def review(self, newcomer: Guest | None = None) -> None:
         """After anyone has come or gone: see to the tables, and say how things now stand."""
@@ -3150,7 +3199,7 @@ class Server:
         self.log = log
         self.max_clients = room_for_clients(settings.flags["max_clients"])
         self.max_tables = min(MAX_TABLES, MAX_SEATS // len(settings.names))
-        (self.stand_in,) = load_bots(settings.kit, settings.flags["cpu"][:1])  # for empty seats
+        self.stand_in = load_bot(settings.kit, settings.flags["cpu"][0])  # for empty seats
         self.clients: set[Connection] = set()
         self.guests: dict[str, Guest] = {}  # by seat code
         self.tables: set[Table] = set()
@@ -3404,7 +3453,6 @@ BYE_SECONDS = 2  # for the server to answer a quit
 SILENT_SECONDS = 20  # for a line to be acknowledged: meanwhile keep-alive sends no probes
 BELL_SECONDS = 3  # of watching computers, after which a question rings
 QUESTION_KINDS = ("move", "confirm", "again")
-PROMPT = "> "
 ROW_UP = "\033[A"
 CLEAR_DOWN = "\r\033[J"
 IN_BRACKETS = r"\[(.*)\](?::(.*))?"  # "[::1]" or "[::1]:80"
@@ -3713,20 +3761,12 @@ def connect(settings: Settings, terminal: Terminal) -> None:
 # ---- Seating: how each mode prepares its table ---------------------------------------------------
 
 Typed = Collection[str]  # the names of the options that were typed, and not left to their defaults
-Prepare = Callable[[Settings, Typed], Settings]
 COMMAS = str.maketrans("，、", ",,")
 
 
-def players_option(kit: Kit) -> Option:
-    for option in kit.options:
-        if option.name == "players":
-            return option
-    sys.exit('The Kit needs --players in its options: Option("--players", 2, "seats", (2, 6)).')
-
-
 def with_seed(settings: Settings) -> Settings:
-    """Choose a seed, if none was typed, so that any game can be played again."""
-    if settings.flags["seed"] is not None:
+    """Choose a seed if the mode takes one and none was typed, so that any game can be replayed."""
+    if "seed" not in settings.flags or settings.flags["seed"] is not None:
         return settings
     return settings._replace(flags=changed(settings.flags, seed=SYSTEM_RANDOM.randrange(SEEDS)))
 
@@ -3750,13 +3790,17 @@ def seat(settings: Settings, names: Names, people: int) -> Settings:
     chosen = bots if len(bots) == free else bots * free
     for name in dict.fromkeys(bots):
         try_bot(settings.kit, name)
+    try:
+        computers = tuple(load_bot(settings.kit, name) for name in chosen)
+    except Fault as error:
+        raise BadUsage(error) from None
     unique: list[str] = []
     for name in names:
         unique.append(unique_name(name, unique))
     settings = settings._replace(
         options=changed(settings.options, players=len(names)),
         names=tuple(unique),
-        computers=load_bots(settings.kit, chosen),
+        computers=computers,
     )
     try_deal(settings)
     return settings
@@ -3780,7 +3824,7 @@ def name_seats(text: str, players: int, people: int) -> list[str]:
     return names
 
 
-def seat_at_keyboard(settings: Settings, typed: Typed) -> Settings:
+def prepare_play(settings: Settings, typed: Typed) -> Settings:
     """Seat --humans people and some computers. A game may have left any flag but --cpu out."""
     flags = settings.flags
     people = flags.get("humans", 0)
@@ -3792,23 +3836,7 @@ def seat_at_keyboard(settings: Settings, typed: Typed) -> Settings:
     if "delay" in flags and "delay" not in typed:
         flags = changed(flags, delay=table_delay(flags["delay"], players))
     names = name_seats(flags.get("names", ""), players, people)
-    return seat(settings._replace(flags=flags), names, people)
-
-
-def prepare_own_mode(settings: Settings, typed: Typed) -> Settings:
-    """Give a game's own mode a seed if it takes --seed, and seats if it takes --cpu."""
-    if "seed" in settings.flags:
-        settings = with_seed(settings)
-    if "cpu" in settings.flags:
-        settings = seat_at_keyboard(settings, typed)
-    return settings
-
-
-def prepare_play(settings: Settings, typed: Typed) -> Settings:
-    settings = prepare_own_mode(settings, typed)
-    if settings.names and not settings.kit.screen:
-        try_text(settings)
-    return settings
+    return seat(with_seed(settings._replace(flags=flags)), names, people)
 
 
 def prepare_serve(settings: Settings, typed: Typed) -> Settings:
@@ -3831,29 +3859,29 @@ def prepare_serve(settings: Settings, typed: Typed) -> Settings:
 
 def prepare_simulate(settings: Settings, typed: Typed) -> Settings:
     """Seat only computers, each under the name of its bot."""
-    if settings.flags["show"] and settings.flags["seed"] is None:
+    if settings.flags.get("show") and settings.flags["seed"] is None:
         raise BadUsage("--show needs the --seed of the simulation")
     bots = itertools.cycle(settings.flags["cpu"])
     names = [printable(next(bots)) for _ in range(table_size(settings, typed, people=0))]
     return seat(with_seed(settings), names, people=0)
 
 
-def prepare_tournament(settings: Settings, typed: Typed) -> Settings:
-    """Lay a table for two. Each pair takes its seats in its own worker."""
-    fewest, most = players_option(settings.kit).limits or (2, 2)
-    if not fewest <= 2 <= most:
-        raise BadUsage(f"a tournament is played in pairs, and {settings.kit.title} is not for two")
-    settings = settings._replace(options=changed(settings.options, players=2))
-    try_deal(settings)
+# Each mode that has seats has its own --cpu, and with it its own way to fill them. So a game's own
+# mode that borrows another's options gets that one's seats too.
+PLAY_CPU = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
+SERVE_CPU = Option("--cpu", None, "the built-in computer player, or one for each of the --cpus")
+SIMULATE_CPU = Option("--cpu", None, "the computer players that take part, with commas")
+SEATINGS = ((PLAY_CPU, prepare_play), (SERVE_CPU, prepare_serve), (SIMULATE_CPU, prepare_simulate))
+
+
+def prepare(settings: Settings, options: Sequence[Option], typed: Typed) -> Settings:
+    """Lay the table of the mode that has these options."""
+    for cpu, prepare_seats in SEATINGS:
+        if cpu in options:
+            return prepare_seats(settings, typed)
+    if "cpu" in settings.flags:  # a game's own mode, with a --cpu of its own
+        return prepare_play(settings, typed)
     return with_seed(settings)
-
-
-PREPARE: dict[object, Prepare] = {  # by the function that runs a mode
-    play_locally: prepare_play,
-    serve: prepare_serve,
-    simulate: prepare_simulate,
-    tournament: prepare_tournament,
-}
 
 
 # ---- Command line: modes, options and exit statuses ----------------------------------------------
@@ -3880,8 +3908,6 @@ class Mode(NamedTuple):
     operands  What may follow the mode's name, as --help should show it.
     opening   `opening(given, terminal)` may ask for what the typed options leave open. It gets
               their values by name, and returns all that should count as typed.
-
-    Leave `prepare` as it is: it is how each of the usual modes lays its table, and may change.
     """
 
     help: str
@@ -3889,13 +3915,11 @@ class Mode(NamedTuple):
     options: Sequence[Option] = LOOKS
     operands: str = ""
     opening: Callable[[Given, Terminal], Given] = lambda given, terminal: given
-    prepare: Prepare | None = None
 
 
 def usual_modes(kit: Kit) -> dict[str, Mode]:
     """Return the modes that `main` offers by default, for a game to add to, change or drop."""
     _, seats = players_option(kit).limits or (2, 100)
-    cpu = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
     delay = PACE._replace(limits=(0.0, 60))
     games = Option("--games", 1000, "games to play", (1, 10**9))
     timeout = Option("--timeout", 60, "seconds for a move", (0.01, 86400))
@@ -3903,7 +3927,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         *kit.options,
         Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats)),
         Option("--names", "", "the players' names, people first, with commas"),
-        cpu,
+        PLAY_CPU,
         SEED,
         delay,
         *LOOKS,
@@ -3913,7 +3937,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
         Option("--cpus", 0, "seats of each table that computers fill", (0, seats - 1)),
-        cpu,
+        SERVE_CPU,
         timeout,
         Option("--max-clients", MAX_CLIENTS, "connections at once", (1, 1_000_000)),
         SEED,
@@ -3928,7 +3952,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
     )
     simulating = (
         *kit.options,
-        cpu,
+        SIMULATE_CPU,
         games,
         SEED,
         Option("--show", None, "print this game of the simulation, move by move", (1, 10**9)),
@@ -3943,15 +3967,13 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         timeout._replace(default=2),
         *LOOKS,
     )
-    modes = {
+    return {
         "play": Mode("play at this keyboard", play_locally, playing),
         "serve": Mode("host tables for friends", serve, serving),
         "connect": Mode("join a friend's table", connect, connecting, "[HOST[:PORT]]"),
         "simulate": Mode("pit computer players against each other", simulate, simulating),
         "tournament": Mode("rank bots: every pair plays", tournament, ranking, "BOT BOT..."),
     }
-    # Each keeps its table even if a game puts a function of its own around `run`.
-    return {word: mode._replace(prepare=PREPARE.get(mode.run)) for word, mode in modes.items()}
 
 
 def describe_option(option: Option) -> str:
@@ -4077,8 +4099,7 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
     if "cpu" in flags:
         flags["cpu"] = split_bots(given["cpu"] if "cpu" in typed else default_bot(kit))
     settings = Settings(kit, changed(options), changed(flags), tuple(operands))
-    prepare = mode.prepare or PREPARE.get(mode.run, prepare_own_mode)
-    return prepare(settings, typed)
+    return prepare(settings, mode.options, typed)
 
 
 def run_mode(kit: Kit, modes: Mapping[str, Mode], found: dict[str, Any]) -> None:

@@ -1220,7 +1220,7 @@ class Surface(unittest.TestCase):
 
     def test_the_docstrings_name_every_field_that_a_game_may_use(self):
         for record in (cards.Kit, cards.Settings, cards.Mode):
-            for field in set(record._fields) - {"prepare"}:
+            for field in record._fields:
                 self.assertRegex(record.__doc__, rf"(?m)^ *{field}  ")
 
     def test_bot_writers_can_build_a_view(self):
@@ -1680,11 +1680,11 @@ print(set({words(slow)}) & set(sys.modules))"""
         serve = usual["serve"]
         modes = {
             "watch": cards.Mode("", print, usual["play"].options),
-            "host": cards.Mode("", serve.run, serve.options),
-            "wrapped": serve._replace(run=print),
+            "host": cards.Mode("", print, serve.options),
+            "own": cards.Mode("", print, [cards.Option("--cpu", None, "its own")]),
         }
         with mock.patch("cards.usual_modes", return_value=modes):
-            for flags, people in (("watch", 1), ("host --cpus 1", 3), ("wrapped --cpus 2", 2)):
+            for flags, people in (("watch", 1), ("host --cpus 1", 3), ("own", 0)):
                 settings = settings_of(f"ninety_nine.py {flags}")
                 self.assertEqual((len(settings.names), settings.people), (4, people))
 
@@ -1867,11 +1867,10 @@ def choose(view):
 
     def test_a_bot_that_changes_folder_hides_no_other(self):
         source = "import os\nos.chdir(os.path.dirname(os.path.abspath(__file__)))\n" + FIRST
-        bot = Path(self.write("bot.py", source))
-        path = os.path.join(bot.parent.name, bot.name)
-        main = f"import os, ninety_nine; os.chdir({str(bot.parent.parent)!r}); ninety_nine.main()"
-        for mode in (["simulate", "--cpu", path], ["tournament", path, path]):
-            out = self.output(["-c", main, *mode, "--games", "2"], by=run)
+        folder = self.folder({"bots/bot.py": "open('notes').close()\n" + source, "notes": ""})
+        for mode in ("simulate --cpu bots/bot.py", "tournament bots/bot.py bots/bot.py"):
+            status, out, _ = run([HERE / "ninety_nine.py", *words(f"{mode} --games 2")], cwd=folder)
+            self.assertEqual(status, 0)
             self.assertNotIn("failed", out)
 
     def test_new_player_keeps_notes_for_one_game(self):
@@ -2127,10 +2126,11 @@ def new_player(rng):
         os.mkfifo(folder / "pipe")
         watch = os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
         self.addCleanup(os.close, watch)
-        flags = words(f"tournament --timeout 999 --jobs 1 bot.py {rivals}")
+        flags = words(f"tournament --timeout 999 --jobs 1 --csv out.csv bot.py {rivals}")
         with open(folder / "pipe", "wb"):  # so that the pipe does not end before the bot opens it
             process = self.start([HERE / "golden_flower.py", *flags], cwd=folder)
             self.assertEqual(self.next_byte(watch), b"!")
+        self.gradebook = folder / "out.csv"
         return process, watch
 
     def next_byte(self, pipe):
@@ -2146,6 +2146,7 @@ def new_player(rng):
             status, out, errors = process.finish()
             self.assertEqual((status, errors), (128 + sign, ""))
             self.assertIn("stopped early", out)
+            self.assertIn("stopped early", read_csv(self.gradebook)[0]["failure"])
             self.assertEqual(set(shares_in(out)), {"steady", "bot.py"})
             self.assertEqual(self.next_byte(watch), b"")
 
@@ -2484,6 +2485,18 @@ sys.stdout = io.TextIOWrapper(io.BufferedWriter(Interrupted(1, "w", False)), "ut
         os.waitpid(pty.process.pid, os.WUNTRACED)
         pty.process.send_signal(signal.SIGCONT)
         self.assertRegex(pty.wait(), r"(?s)\x1b\[\?1049h.*a6.*Flip a card")
+
+    def test_a_hand_over_is_shown_again_after_ctrl_z(self):
+        setup = """import signal
+def read(terminal):
+    signal.raise_signal(signal.SIGTSTP)
+    raise cards.Quit
+cards.Terminal.read = read"""
+        pty = Pty(self, [*patched(setup), "--humans", "2"])
+        pty.wait(r"\x1b\[\?1049l")
+        os.waitpid(pty.process.pid, os.WUNTRACED)
+        pty.process.send_signal(signal.SIGCONT)
+        self.assertIn("Pass the keyboard to Player 0", pty.wait("Replay"))
 
     def test_libedit_leaves_a_hang_up_to_the_system(self):
         for library, status in (("libedit", -signal.SIGHUP), ("GNU", 128 + signal.SIGHUP)):
@@ -3081,6 +3094,15 @@ class Clocks(Hosted):
         self.wait(300)
         self.assertEqual(self.server.guests, {})
 
+    def test_the_break_goes_on_if_the_only_yes_has_gone(self):
+        self.serve(options="--hands 1")
+        for room, go in (("a", FakePeer.close), ("b", lambda peer: peer.send("quit"))):
+            ann, bob = self.between_matches(room)
+            go(ann.send("yes"))
+            self.wait(200)
+            self.assertNotRegex(bob.rest(), "Bye|running out")
+            bob.send("yes").until("The game begins")
+
     def test_a_watcher_is_told_what_the_table_waits_for(self):
         self.serve(options="--hands 1")
         self.between_matches()
@@ -3168,6 +3190,14 @@ class ComingBack(Hosted):
         )
         self.assertNotIn("The game begins", text)  # that was before her last move
 
+    def test_missed_talk_and_comings_and_goings_are_told_too(self):
+        self.serve(options="-n 3")
+        ann, bob, cy = (self.dial(f"join {name}") for name in ("Ann", "Bob", "Cy"))
+        cy.close()
+        ann.send("say hi")
+        bob.send("quit")
+        self.assertIn("Ann says: hi\nBob quit.", self.dial(f"rejoin {cy.code}").rest())
+
     def test_only_so_many_lines_are_told_again(self):
         self.serve(options="--cpus 1 --hands 40")
         ann = self.dial("join Ann")
@@ -3175,7 +3205,7 @@ class ComingBack(Hosted):
         ann.close()
         text = self.dial(f"rejoin {ann.code}").rest()
         missed = re.search("(?s)at the table ==\n(.*)\n\n== Where", text)[1]
-        self.assertEqual(len(missed.split("\n")), 60)
+        self.assertEqual(len(missed.split("\n")), 100)
 
     def test_a_table_of_dropped_players_is_freed_after_five_minutes(self):
         self.serve(options="--cpus 1")
@@ -3903,16 +3933,21 @@ class FourthGame(Online):
         self.assertRegex(self.play_out(ann, bob), "(Ann|Bob) wins!")
 
     def test_slips_that_stop_with_one_sentence(self):
+        bots = "bots=cards.make_bots(expert=expert)"
         for old, new, cure in (
             ("-n --players", "--seats", "needs --players"),
             ("options=[cards.Option(", "options=[] and [cards.Option(", "needs --players"),
-            ("lambda rng: lambda view", "lambda view", "takes rng and returns a player"),
-            ('{"expert": ', '{"first": lambda view: "keep", "expert": ', "takes rng and returns a"),
-            ('bots={"expert"', 'bots={} and {"expert"', "needs a bot"),
-            ('else "keep"}', 'and False else "stay"}', "CPU 1 must choose one of view.moves"),
+            (bots, 'bots={"expert": lambda view: view.moves[0]}', "takes rng and returns a player"),
+            (bots, 'bots={"expert": lambda view: "keep"}', "takes rng and returns a player"),
+            (bots, "bots={}", "needs a bot"),
+            (
+                'return "swap" if',
+                'return "stay" if True else "swap" if',
+                "CPU 1 must choose one of",
+            ),
             ("rng, players):", "rng):", "each option by name"),
             ('("keep", "swap")', "(1, 2)", "one or more strings"),
-            ("self.turn, self.winners = 0, ()", "pass", "needs a `turn`"),
+            ("self.turn = 0", "pass", "needs a `turn`"),
             ('f"Your hand: {view.card}"', "print(view)", "show_view must return its text"),
             ("show_event=show_event", "show_event=print", "show_event must return its text"),
             ("game=HighCard,", "game=HighCard, ask=lambda *_: 'Well?',", "a cards.Question"),
@@ -4013,7 +4048,7 @@ class FourthGame(Online):
         self.assertIn("Ann ran out of time", self.dial("join Ann\nstart").until("Ann chose"))
 
     def test_nobody_may_win(self):
-        game = self.game("= None, (self.held", "= None, () and (self.held")
+        game = self.game("(self.held.index(best),)", "()")
         self.assertIn("Nobody wins!", self.output(game, "keep\n"))
         self.assertIn(" 0.0% ", self.output([*game, "simulate", "--games", "2"]))
 
