@@ -19,7 +19,7 @@ from typing import NamedTuple
 import cards
 from cards import DECK, Card, IllegalMove, Names, Question
 
-__all__ = ["BOTS", "GoldenFlower", "Pattern", "compare", "main", "pattern", "showdown"]
+__all__ = ["BOTS", "GoldenFlower", "Pattern", "View", "compare", "main", "pattern", "showdown"]
 
 # ---- Rules: hands ------------------------------------------------------------------------------
 
@@ -43,19 +43,24 @@ class Pattern(enum.IntEnum):
         return self.name.replace("_", " ").title()
 
 
+Strength = tuple[Pattern, tuple[int, ...]]
+
+
 @functools.cache
-def rate(low: int, middle: int, high: int, one_suit: bool) -> tuple[Pattern, tuple[int, ...]]:
+def rate(low: int, middle: int, high: int, one_suit: bool) -> Strength:
     """Give the pattern, then the values that decide between hands of that pattern."""
     if (low, middle, high) == (2, 3, 14):
-        low, middle, high = 1, 2, 3  # A-2-3 is the lowest straight
+        return rate(1, 2, 3, one_suit)  # A-2-3 is the lowest straight
     if low == high:
         return Pattern.BOMB, (high,)
     if low == middle:
         return Pattern.PAIR, (middle, high)
     if middle == high:
         return Pattern.PAIR, (middle, low)
+    if high - low == 2 and one_suit:
+        return Pattern.GOLDEN_STRAIGHT, (high,)
     if high - low == 2:
-        return Pattern.GOLDEN_STRAIGHT if one_suit else Pattern.STRAIGHT, (high,)
+        return Pattern.STRAIGHT, (high,)
     if one_suit:
         return Pattern.GOLDEN, (high, middle, low)
     if (low, middle, high) == (2, 3, 5):
@@ -63,7 +68,8 @@ def rate(low: int, middle: int, high: int, one_suit: bool) -> tuple[Pattern, tup
     return Pattern.SINGLE, (high, middle, low)
 
 
-def strength(hand: Hand) -> tuple[Pattern, tuple[int, ...]]:
+def strength(hand: Hand) -> Strength:
+    """Rate three cards: a pair of kings with a nine is (Pattern.PAIR, (13, 9))."""
     a, b, c = hand
     low, middle, high = sorted((VALUES[a.rank], VALUES[b.rank], VALUES[c.rank]))
     return rate(low, middle, high, a.suit == b.suit == c.suit)
@@ -108,6 +114,8 @@ class Past(NamedTuple):
 
 
 class View(NamedTuple):
+    """All that one seat may know. `moves` is empty off turn, and `hand` is empty while blind."""
+
     seat: int
     moves: tuple[str, ...]
     hand: tuple[Card, ...]
@@ -182,34 +190,33 @@ class GoldenFlower:
 
     def _deal(self) -> None:
         """Pass the opening on. Everyone with chips pays the ante and gets three cards."""
-        chips, deck, fraction = self._chips, list(DECK), self._rng.random
+        rng = self._rng
+        deck = list(DECK)
         self._hands: dict[int, tuple[Card, ...]] = {}
         self._pot = 0
-        for seat in seats_after(self._opener, len(chips)):
-            if chips[seat]:
-                ante = self._ante if self._ante < chips[seat] else chips[seat]
-                chips[seat] -= ante
+        for seat in seats_after(self._opener, len(self._chips)):
+            if self._chips[seat]:
+                ante = min(self._ante, self._chips[seat])
+                self._chips[seat] -= ante
                 self._pot += ante
-                self._hands[seat] = (  # a seed must deal these cards, so not rng.sample
-                    deck.pop(floor(fraction() * len(deck))),
-                    deck.pop(floor(fraction() * len(deck))),
-                    deck.pop(floor(fraction() * len(deck))),
-                )
+                self._hands[seat] = (draw(rng, deck), draw(rng, deck), draw(rng, deck))
         self._playing = tuple(self._hands)
         self._opener = self._playing[0]
         self._blind = self._playing if self._face_down else ()
         self._hand_number += 1
         self._stake = self._ante
-        self._turns = [0] * len(chips)
+        self._turns = [0] * len(self._chips)
         self._history: tuple[tuple[int, str], ...] = ()
         self._contests: tuple[Contest, ...] = ()
         self._give_turn(self._opener)
 
     def view(self, seat: int) -> View:
+        moves = self._moves if seat == self.turn else ()
+        hand = () if seat in self._blind else self._hands.get(seat, ())
         return View(
             seat,
-            self._moves if seat == self.turn else (),
-            () if seat in self._blind else self._hands.get(seat, ()),
+            moves,
+            hand,
             self._pot,
             self._stake,
             tuple(self._chips),
@@ -231,12 +238,15 @@ class GoldenFlower:
         self._history += ((seat, move),)
         if move == "look":
             return self._look(seat)
-        order, compares = self._playing, "compare" in move
-        event = self._bet(seat, move)
+        order = self._playing  # before this move puts anyone out
+        compares = "compare" in move
         if move == "surrender":
-            self._playing = without(order, seat)
+            event = self._surrender(seat)
         elif compares:
+            event = self._bet(seat, move)
             event.loser = self._compare(seat, rival_in(move))
+        else:
+            event = self._bet(seat, move)
         if len(self._playing) == 1:
             event.result = self._end_hand(self._playing)
         elif move == "all-in":
@@ -254,6 +264,10 @@ class GoldenFlower:
         self._give_turn(seat)
         return Event(seat, "look", 0, self._stake)
 
+    def _surrender(self, seat: int) -> Event:
+        self._playing = without(self._playing, seat)
+        return Event(seat, "surrender", 0, self._stake)
+
     def _bet(self, seat: int, move: str) -> Event:
         """Use a turn, and pay for the move."""
         paid = cost(move, self._price(seat), self._chips[seat])
@@ -266,8 +280,10 @@ class GoldenFlower:
 
     def _compare(self, seat: int, rival: int) -> int | None:
         """Put the weaker hand out, and return its seat. A tie puts nobody out."""
-        ours, theirs = self._hands[seat], self._hands[rival]
-        self._contests += (((seat, ours), (rival, theirs)),)
+        ours = self._hands[seat]
+        theirs = self._hands[rival]
+        contest = ((seat, ours), (rival, theirs))
+        self._contests += (contest,)
         outcome = compare(ours, theirs)
         if outcome == 0:
             return None
@@ -286,12 +302,18 @@ class GoldenFlower:
         return True
 
     def _price(self, seat: int) -> int:
-        has_looked = self._face_down and seat not in self._blind
-        return 2 * self._stake if has_looked else self._stake
+        """Return what a call costs: the stake, or double for one who has looked."""
+        if self._face_down and seat not in self._blind:
+            return 2 * self._stake
+        return self._stake
 
     def _give_turn(self, seat: int) -> None:
-        chips, price = self._chips[seat], self._price(seat)
-        moves = ["call"] if chips >= price else []
+        """Make it this seat's turn, and list the moves on offer."""
+        chips = self._chips[seat]
+        price = self._price(seat)
+        moves = []
+        if chips >= price:
+            moves.append("call")
         if chips >= 2 * price:
             if self._stake < MAX_STAKE * self._ante:
                 moves.append("raise")
@@ -313,27 +335,47 @@ class GoldenFlower:
         return tuple(seats[index] for index in showdown(hands))
 
     def _end_hand(self, takers: tuple[int, ...]) -> Result:
+        """Pay out the pot. Then deal again, or end the match."""
         shares = split(self._pot, takers)
         for seat, won in shares:
             self._chips[seat] += won
-        shown = tuple(dict(sum(self._contests, ())).items()) if self._contests else ()
+        shown: Contest = ()
+        for contest in self._contests:
+            for entry in contest:
+                if entry not in shown:
+                    shown += (entry,)
         self._past += (Past(self._history, shown, shares),)
-        result, chips = Result(self._contests, shares), self._chips
-        if self._hand_number < self._last_hand and chips.count(0) < len(chips) - 1:
+        result = Result(self._contests, shares)
+        with_chips = len(self._chips) - self._chips.count(0)
+        if self._hand_number < self._last_hand and with_chips > 1:
             self._deal()
             result.next_hand = self._hand_number
         else:
-            self.turn, self._pot = None, 0
-            self.winners = tuple(seat for seat, stack in enumerate(chips) if stack == max(chips))
-            result.standings = [(seat, n, n - self._start_chips) for seat, n in enumerate(chips)]
+            result.standings = self._end_match()
         return result
+
+    def _end_match(self) -> list[tuple[int, int, int]]:
+        """Name the winners, and return the standings."""
+        self.turn = None
+        self._pot = 0
+        most = max(self._chips)
+        self.winners = tuple(seat for seat, chips in enumerate(self._chips) if chips == most)
+        return [(seat, chips, chips - self._start_chips) for seat, chips in enumerate(self._chips)]
+
+
+def draw(rng: random.Random, deck: list[Card]) -> Card:
+    """Take a card out of the deck. Any other way of choosing would change what a seed deals."""
+    return deck.pop(floor(rng.random() * len(deck)))
 
 
 @functools.lru_cache(maxsize=1024)
 def split(pot: int, takers: tuple[int, ...]) -> Shares:
     """Give each taker's seat and share. Odd chips go one each to the first."""
     share, odd = divmod(pot, len(takers))
-    return tuple((seat, share + 1 if place < odd else share) for place, seat in enumerate(takers))
+    amounts = [share] * len(takers)
+    for place in range(odd):
+        amounts[place] += 1
+    return tuple(zip(takers, amounts))
 
 
 def cost(move: str, price: int, chips: int) -> int:
@@ -342,11 +384,13 @@ def cost(move: str, price: int, chips: int) -> int:
         return price
     if move == "all-in":
         return chips
-    return 0 if move in ("surrender", "look") else 2 * price
+    if move in ("surrender", "look"):
+        return 0
+    return 2 * price
 
 
-@functools.cache
 def rival_in(move: str) -> int:
+    """Return 3 for "compare 3"."""
     return int(move.removeprefix("compare "))
 
 
@@ -369,22 +413,31 @@ def without(seats: tuple[int, ...], seat: int) -> tuple[int, ...]:
 
 
 @functools.cache
-def percentiles() -> dict[tuple[Pattern, tuple[int, ...]], float]:
+def percentiles() -> dict[Strength, float]:
     """For each strength, the share of all hands that are weaker, with ties counting half."""
-    counts: Counter[tuple[Pattern, tuple[int, ...]]] = Counter()
+    counts: Counter[Strength] = Counter()
+    mixed_suits = {1: 4, 2: 24, 3: 60}  # ways to choose them, by the number of different ranks
     for low, middle, high in itertools.combinations_with_replacement(VALUES.values(), 3):
         ranks = len({low, middle, high})
-        counts[rate(low, middle, high, False)] += {1: 4, 2: 24, 3: 60}[ranks]  # choices of suits
+        counts[rate(low, middle, high, False)] += mixed_suits[ranks]
         if ranks == 3:
             counts[rate(low, middle, high, True)] += 4
-    order = sorted(counts)
-    running = list(itertools.accumulate(counts[each] for each in order))
-    return {each: (so_far - counts[each] / 2) / running[-1] for each, so_far in zip(order, running)}
+    total = sum(counts.values())
+    weaker = 0
+    shares = {}
+    for each in sorted(counts):
+        shares[each] = (weaker + counts[each] / 2) / total
+        weaker += counts[each]
+    return shares
 
 
 def first_on_offer(view: View, *wishes: str) -> str:
     """Return the first of these moves that is on offer; "compare" stands for any compare."""
-    return next(move for wish in wishes for move in view.moves if move.startswith(wish))
+    for wish in wishes:
+        for move in view.moves:
+            if move.startswith(wish):
+                return move
+    raise IllegalMove(f"None of {wishes} is on offer.")
 
 
 def random_move(rng: random.Random, view: View) -> str:
@@ -621,7 +674,9 @@ You may compare with anyone who has had a turn: type compare, then a seat or a n
 The last player in takes the pot. After five turns each there is a showdown, and equal hands \
 share. Most chips after the last hand wins."""
 
-SEAT = "(?:with )?(?:seat )?([0-9]{1,9})"
+SEAT = re.compile("(?:with )?(?:seat )?([0-9]{1,9})")  # "2", "seat 2" or "with seat 2"
+ALL_IN = re.compile("^all ?in")  # "all in" or "allin"
+WORD_END = re.compile(" |(?<=[a-z])(?=[0-9])|$")  # after "compare", also in "compare2"
 WORDS = {word: word for word in ("call", "raise", "compare", "all-in", "surrender", "look")}
 WORDS |= {"bet": "call", "fold": "surrender"}
 
@@ -630,42 +685,58 @@ def show_cards(hand: Hand) -> str:
     return " ".join(map(str, sorted(hand, key=DECK.index)))
 
 
+def value_in_words(value: int) -> str:
+    """Return "queen" for 12."""
+    return cards.RANK_WORDS[RANKS[value - 2]]
+
+
 def reason(winner: Hand, loser: Hand) -> str:
-    (best, ours), (worse, theirs) = strength(winner), strength(loser)
+    """Say why one hand beats another, such as "aces beat kings"."""
+    best, ours = strength(winner)
+    worse, theirs = strength(loser)
     if best is not worse:
         return f"{best} beats {worse}"
-    place = next(place for place in range(3) if ours[place] != theirs[place])
-    high, low = (cards.RANK_WORDS[RANKS[each[place] - 2]] for each in (ours, theirs))
+    place = 0
+    while ours[place] == theirs[place]:
+        place += 1
+    high = value_in_words(ours[place])
+    low = value_in_words(theirs[place])
+    if place > 0:
+        return f"then {high} beats {low}"
     if best in (Pattern.STRAIGHT, Pattern.GOLDEN_STRAIGHT):
         return f"{high} high beats {low} high"
-    if best in (Pattern.BOMB, Pattern.PAIR) and place == 0:
+    if best in (Pattern.BOMB, Pattern.PAIR):
         return f"{high}s beat {low}s".replace("sixs", "sixes")
-    return f"{'then ' if place else ''}{high} beats {low}"
+    return f"{high} beats {low}"
 
 
 def whom(name: str) -> str:
     return "you" if name == cards.YOU else name
 
 
+def best_of(hands: dict[int, tuple[Card, ...]], seats: Sequence[int]) -> list[int]:
+    """Return the seats that would win a showdown among these."""
+    winners = showdown([hands[seat] for seat in seats])
+    return [seats[index] for index in winners]
+
+
 def verdicts(contest: Contest, names: Names) -> dict[int, str]:
     """Say for each seat why its hand won, lost or tied."""
     hands = dict(contest)
-    winners = [contest[index][0] for index in showdown(list(hands.values()))]
+    winners = best_of(hands, list(hands))
     losers = [seat for seat in hands if seat not in winners]
     said = {}
     for seat, hand in contest:
         if seat in losers:
-            # Only a Bomb can lose without losing to the winner, and then it lost to the lowest.
-            lowest = min(hands, key=lambda other: strength(hands[other]))
-            rival = winners[0] if compare(hands[winners[0]], hand) > 0 else lowest
+            rival = winners[0]
+            if compare(hand, hands[rival]) > 0:  # a Bomb, put out by the lowest hand of all
+                rival = min(hands, key=lambda other: strength(hands[other]))
             said[seat] = f"lost to {whom(names[rival])} ({reason(hands[rival], hand)})"
         elif len(winners) > 1:
-            equals = cards.listing(
-                [whom(names[other]) for other in winners if other != seat], "and"
-            )
-            said[seat] = f"tied with {equals} (equal hands)"
+            equals = [whom(names[other]) for other in winners if other != seat]
+            said[seat] = f"tied with {cards.listing(equals, 'and')} (equal hands)"
         else:
-            rival = losers[showdown([hands[other] for other in losers])[0]]
+            rival = best_of(hands, losers)[0]
             said[seat] = f"beat {whom(names[rival])} ({reason(hand, hands[rival])})"
     return said
 
@@ -686,27 +757,31 @@ def show_result(result: Result, names: Names) -> list[str]:
     lines.append(cards.listing(takers, "and") + ".")
     if result.next_hand:
         return [*lines, f"\n== Hand {result.next_hand} ==", "Everyone paid the ante."]
-    standings = [
-        (names[seat], cards.counted(chips, "chip"), f"{gain:+,}")
-        for seat, chips, gain in sorted(result.standings, key=lambda each: -each[1])
-    ]
-    return [*lines, "\n== Standings ==", *cards.align(standings)]
+    rows = []
+    for seat, chips, gain in sorted(result.standings, key=lambda row: row[1], reverse=True):
+        rows.append((names[seat], cards.counted(chips, "chip"), f"{gain:+,}"))
+    return [*lines, "\n== Standings ==", *cards.align(rows)]
+
+
+def show_deed(event: Event, names: Names) -> str:
+    """Say what a player did, such as "called for 2"."""
+    if event.move == "call":
+        return f"called for {event.paid}"
+    if event.move == "raise":
+        return f"raised the stake to {event.stake}"
+    if event.move == "all-in":
+        return f"went all-in with {cards.counted(event.paid, 'chip')}"
+    if event.move == "surrender":
+        return "surrendered"
+    if event.move == "look":
+        return "looked"
+    rival = rival_in(event.move)
+    outcomes = {rival: "won", event.seat: "lost", None: "tied"}  # by the loser
+    return f"paid {event.paid} to compare with {whom(names[rival])}, and {outcomes[event.loser]}"
 
 
 def show_event(event: Event, names: Names) -> str:
-    if event.move.startswith("compare"):
-        outcome = {None: "tied", event.seat: "lost"}.get(event.loser, "won")
-        rival = whom(names[rival_in(event.move)])
-        deed = f"paid {event.paid} to compare with {rival}, and {outcome}"
-    else:
-        deed = {
-            "call": f"called for {event.paid}",
-            "raise": f"raised the stake to {event.stake}",
-            "all-in": f"went all-in with {cards.counted(event.paid, 'chip')}",
-            "surrender": "surrendered",
-            "look": "looked",
-        }[event.move]
-    lines = [f"{names[event.seat]} {deed}."]
+    lines = [f"{names[event.seat]} {show_deed(event, names)}."]
     if event.result:
         if event.out_of_turns:
             lines.append("After five turns each, a showdown.")
@@ -723,27 +798,39 @@ def show_hand(view: View) -> str:
 
 
 def show_deal(view: View) -> str:
-    """Whoever does not open sees their cards at once, since their turn may never come."""
+    """Show a new hand at once to a player who does not open, since their turn may never come."""
     just_dealt = not view.history and not view.moves
-    return show_hand(view) if just_dealt and view.hand else ""
+    if just_dealt and view.hand:
+        return show_hand(view)
+    return ""
+
+
+def show_seat(view: View, names: Names, seat: int) -> str:
+    """Describe one player, such as "[1] Bob (98 chips, blind)"."""
+    state = cards.counted(view.chips[seat], "chip")
+    if len(names) > 6:  # a big table has no room for the word
+        state = str(view.chips[seat])
+    if seat not in view.playing:
+        state += ", out"
+    elif seat in view.blind:
+        state += ", blind"
+    marker = "► " if seat == view.seat and view.moves else ""
+    return f"{marker}[{seat}] {names[seat]} ({state})"
 
 
 def show_view(view: View, names: Names) -> str:
-    seats = []
-    for seat, name in enumerate(names):
-        state = ", out" if seat not in view.playing else ", blind" if seat in view.blind else ""
-        marker = "► " if seat == view.seat and view.moves else ""
-        chips = view.chips[seat] if len(names) > 6 else cards.counted(view.chips[seat], "chip")
-        seats.append(f"{marker}[{seat}] {name} ({chips}{state})")
     table = f"Pot: {view.pot}   Stake: {view.stake}   Hand {view.hand_number} of {view.hands}"
+    seats = [show_seat(view, names, seat) for seat in range(len(names))]
     return "\n".join([table, " | ".join(seats), show_hand(view)])
 
 
 def read_rival(text: str, names: Names) -> int:
-    if found := re.fullmatch(SEAT, text):
-        if int(found[1]) >= len(names):
+    """Return the seat that a number, a name or the start of a name stands for."""
+    if found := SEAT.fullmatch(text):
+        seat = int(found[1])
+        if seat >= len(names):
             raise IllegalMove(f"There is no seat {found[1]}: the seats are 0 to {len(names) - 1}.")
-        return int(found[1])
+        return seat
     if text not in map(cards.tidy, names):
         text = text.removeprefix("with ")
     squeezed = [cards.tidy(name).replace(" ", "") for name in names]  # "cpu1" names "CPU 1"
@@ -779,9 +866,11 @@ def rivals_on_offer(view: View) -> list[int]:
 
 
 def show_offers(view: View) -> str:
+    """List the moves and their prices, with all the compares as one."""
     offers = {}
     for move in view.moves:
-        kind = offer = move.split()[0]
+        kind = move.split()[0]
+        offer = kind
         if kind == "compare" and len(view.playing) > 2:
             offer += " seat " + "/".join(map(str, rivals_on_offer(view)))
         if kind not in ("surrender", "look"):
@@ -790,17 +879,24 @@ def show_offers(view: View) -> str:
     return cards.listing(offers.values())
 
 
-def read_move(view: View, names: Names, text: str) -> str | Question:
-    word, rest = re.split(
-        r" |(?<=[a-z])(?=[0-9])|$", re.sub("^all ?in", "all-in", text), maxsplit=1
-    )
+def read_word(text: str) -> tuple[str, str]:
+    """Split typed text into a kind of move and the rest: "comp bob" is ("compare", "bob")."""
+    if not text:
+        raise IllegalMove("You typed nothing. Type one of the moves below, or help.")
+    word, rest = WORD_END.split(ALL_IN.sub("all-in", text), maxsplit=1)
     if not word or not any(each.startswith(word) for each in WORDS):
-        typed = f"{cards.quote(text)} is not a move." if text else "You typed nothing."
-        raise IllegalMove(f"{typed} Type one of the moves below, or help.")
-    move = WORDS[cards.choose_word(word, list(WORDS))]
+        typed = cards.quote(text)
+        raise IllegalMove(f"{typed} is not a move. Type one of the moves below, or help.")
+    return WORDS[cards.choose_word(word, list(WORDS))], rest
+
+
+def read_move(view: View, names: Names, text: str) -> str | Question:
+    """Return the move that was typed, or ask with whom to compare."""
+    move, rest = read_word(text)
     rivals = rivals_on_offer(view)
     price = cost(move, view.price, view.chips[view.seat])
-    if move != "compare" or rest not in map(cards.tidy, names):
+    names_a_rival = move == "compare" and rest in map(cards.tidy, names)
+    if not names_a_rival:
         rest = rest.removesuffix(f"({price})").strip()  # copied from the question
     if move != "compare":
         if rest not in ("", str(price)):
@@ -817,12 +913,14 @@ def read_move(view: View, names: Names, text: str) -> str | Question:
 
 
 def ask_whom(view: View, names: Names, rivals: Sequence[int]) -> Question:
-    """A rival's name is an answer here, even if it is spelt like a move or a command."""
+    """Ask which rival. A name is an answer here, even if it is spelt like a move or a command."""
     words = [cards.tidy(names[rival]) for rival in rivals]
 
     def read(text: str) -> str | Question:
-        changed_mind = text.partition(" ")[0] in WORDS and text not in words
-        return read_move(view, names, text if changed_mind else f"compare {text}")
+        first_word = text.partition(" ")[0]
+        if first_word in WORDS and text not in words:  # a change of mind
+            return read_move(view, names, text)
+        return read_move(view, names, f"compare {text}")
 
     choices = cards.listing([f"{rival} ({names[rival]})" for rival in rivals])
     return Question(f"With whom? Seat {choices}", read, words=words)
@@ -906,7 +1004,7 @@ def hint(rng: random.Random, view: View, names: Names) -> str:
     )
     if move.startswith("compare"):
         name = names[rival_in(move)]
-        if not re.fullmatch(SEAT, cards.tidy(name)):  # or it would be read as a seat
+        if not SEAT.fullmatch(cards.tidy(name)):  # or it would be read as a seat
             move = "compare" if len(view.playing) == 2 else f"compare {name}"
     if view.hand:
         because = f"{show_chance(view, figures, names)} {because}"
@@ -932,12 +1030,20 @@ def referee(settings: cards.Settings, terminal: cards.Terminal) -> None:
         if times > 1:
             raise cards.BadUsage(f"the {card.in_words()} is named twice")
     names = [f"Hand {number}" for number in range(1, len(hands) + 1)]
-    terminal.say("\n".join(show_contests([tuple(enumerate(hands))], names)))
+    contest = tuple(enumerate(hands))
+    terminal.say("\n".join(show_contests([contest], names)))
     terminal.say(cards.show_winners(showdown(hands), names))
 
 
+def is_out(view: View) -> bool:
+    """Whether a seat is out of the match, and not just of this hand."""
+    return view.seat not in view.playing and not view.chips[view.seat]
+
+
 def antes_won(view: View) -> tuple[float, int]:
-    return (view.chips[view.seat] - view.start_chips) / view.ante, view.hand_number
+    """Return a seat's gain in antes, and the number of hands that it took."""
+    gain = view.chips[view.seat] - view.start_chips
+    return gain / view.ante, view.hand_number
 
 
 KIT = cards.Kit(
@@ -959,7 +1065,7 @@ KIT = cards.Kit(
     show_deal=show_deal,
     ask=ask,
     fallback=give_up,
-    is_out=lambda view: view.seat not in view.playing and not view.chips[view.seat],
+    is_out=is_out,
     gain=("antes a hand", antes_won),
     max_moves=2_000_000,
     port=8235,
