@@ -12,8 +12,8 @@ import itertools
 import random
 import re
 from collections import Counter
-from collections.abc import Sequence
-from math import floor, hypot, prod, sqrt
+from collections.abc import Callable, Sequence
+from math import floor, hypot, prod
 from typing import NamedTuple
 
 import cards
@@ -431,6 +431,16 @@ def percentiles() -> dict[Strength, float]:
     return shares
 
 
+def rank_of(hand: Hand) -> float:
+    """Return the share of all hands that this one beats."""
+    return percentiles()[strength(hand)]
+
+
+def rivals_on_offer(view: View) -> list[int]:
+    """Return the seats that we may compare with."""
+    return sorted(rival_in(move) for move in view.moves if move.startswith("compare"))
+
+
 def first_on_offer(view: View, *wishes: str) -> str:
     """Return the first of these moves that is on offer; "compare" stands for any compare."""
     for wish in wishes:
@@ -448,8 +458,8 @@ def steady(rng: random.Random, view: View) -> str:
     """Bet by the hand's strength alone, and never bluff."""
     if not view.hand:
         return "look"
-    rank = percentiles()[strength(view.hand)]
-    if rank > 0.9:  # a pair of queens or better
+    rank = rank_of(view.hand)
+    if rank > 0.9:  # a pair of aces or better
         return first_on_offer(view, "raise", "call", "all-in")
     if rank > 0.74:  # any pair
         return first_on_offer(view, "call", "all-in")
@@ -463,39 +473,34 @@ def give_up(view: View) -> str:
     return "surrender" if view.chips[view.seat] else "all-in"
 
 
-# The expert's numbers came from a search for the most two-handed matches won against simple rivals,
-# while the best possible reply gains little. `.ci/benchmark.py strength` measures both.
-MEMORY = 40  # it learns habits from this many recent hands, divided by the number of players
-PATIENCE = 6  # after this many hands, what a rival did counts as much as what is usual
+# The gambler and the expert share these numbers. They came from a search for the most duels won,
+# against simple rivals and against the best possible reply. See `.ci/benchmark.py strength`.
+MEMORY = 40  # habits are learnt from this many recent hands, divided by the number of players
+PATIENCE = 12  # after this many hands, what a rival did counts as much as what is usual
 USUAL_FOLDS = 0.5  # the share of hands that a stranger is expected to surrender
-RUBBISH = 0.5  # a hand below this percentile was not worth a bet
-TELLS = {"call": 0.5, "raise": 0.93}  # how many more hands a bet makes a rival's as good as
-SWING = 10  # in antes: a lead of SWING * sqrt(hands left) wins about 85% of matches
-BIG_WIN = 30  # in antes, the most that it hopes to win in one hand
-BIG_POT = 10  # in calls, what each side adds to a pot that is fought over
-FIGHTER = 3.3  # a rival who fights for such a pot is as hard to beat as this many who just stay in
-DOUBT = 0.02  # estimates are rough, so no bet needs a chance nearer than this to 0 or 1
-GAMBLE = 0.4  # an opener raises only if a bigger pot needs less than this chance
-SLOW_PLAY = 0.05  # how often a hand that would raise only calls
-BLUFFS = (0.08, 0.19, 0.35)  # how often a weak hand bets: to open, at its first reply, later
-DARING = 4  # bluffs grow as this power of how much the rivals' folds and the score favour them
+RUBBISH = 0.4  # a hand below this percentile was not worth a bet
+TELLS = {"call": 0.5, "raise": 1.4}  # how many more hands a bet makes a rival's as good as
+SWING = 4  # a lead of this many antes, and one more for each hand left, wins about 85% of duels
+FIGHTER = 2.4  # a rival who fights for a big pot is as hard to beat as this many who just stay in
+KEEPER = 0.63  # a hand this likely to be the best dealt is never given up, or bluffs would pay
+SLOW_PLAY = 0.15  # how often a hand that would raise only calls
+BLUFFS = 0.34  # how often a weak hand bets against one stranger
+
+Worth = Callable[[View, Sequence[float]], float]  # of ending a hand with these chips; 0 is ruin
+Grade = enum.IntEnum("Grade", "WEAK FAIR STRONG")  # worth giving up, staying in, or a bigger pot
 
 
 class Rival(NamedTuple):
     bets: list[str]  # in this hand
-    trust: float  # how much those tell: 1 from a stranger, 0 from one who bets on anything
     folds: float  # the share of hands that they surrender
     draws: float  # their hand is guessed to be the best of this many random ones
 
 
-class Figures(NamedTuple):
+class Outlook(NamedTuple):
     rivals: dict[int, Rival]
-    rank: float  # the share of all hands that ours beats
-    chance: float  # that it beats every rival
-    risk: int  # the chips that it costs to stay in
-    prize: int  # the chips that staying in may win
-    needed: float  # the chance at which staying in wins as many matches as surrendering
-    needed_to_raise: float  # the same, for a big pot against this one
+    grade: Grade
+    desperate: bool  # losing this hand is ruin, however little more we bet
+    decisive: bool  # this pot is all that we need, so the rivals can't let us have it
 
 
 def sighted(moves: list[str], view: View) -> list[str]:
@@ -507,142 +512,157 @@ def sighted(moves: list[str], view: View) -> list[str]:
 
 
 def size_up(view: View, seat: int) -> Rival:
-    """Read a rival's bets. Raising at once, or betting on rubbish, makes them mean less."""
-    hands, folds, wild = PATIENCE, PATIENCE * USUAL_FOLDS, 0
+    """Read a rival's bets. They mean less from one who has been seen to bet on rubbish."""
+    hands = PATIENCE
+    folds = PATIENCE * USUAL_FOLDS
+    wild = 0
     for past in view.past[-MEMORY // len(view.chips) :]:
-        if moves := [move for by, move in past.history if by == seat]:
+        moves = [move for by, move in past.history if by == seat]
+        if moves:
             hands += 1
             folds += moves.count("surrender")
-        if (seen := sighted(moves, view)) and seen[0] in TELLS:
-            shown = dict(past.shown).get(seat)
-            if seen[0] == "raise":
-                wild += 1
-            if shown and percentiles()[strength(shown)] < RUBBISH:
-                wild += 1
+        shown = dict(past.shown).get(seat)
+        if shown and sighted(moves, view) and rank_of(shown) < RUBBISH:
+            wild += 1
+    trust = 1 - wild / hands
     bets = sighted([move for by, move in view.history if by == seat], view)
-    trust = max(1 - wild / hands, 0)
-    return Rival(bets, trust, folds / hands, 1 + trust * sum(TELLS.get(bet, 0) for bet in bets))
+    tells = sum(TELLS.get(bet, 0) for bet in bets)
+    return Rival(bets, folds / hands, 1 + trust * tells)
+
+
+def winning_line(view: View) -> float:
+    """Return the chips past which a player can surrender every later hand, and still win."""
+    return (sum(view.chips) + view.pot) / 2 + (view.hands - view.hand_number) * view.ante
 
 
 def cannot_be_caught(view: View) -> bool:
     """Whether surrendering from now on wins, even if the rivals lose their chips to one of them."""
-    left = view.hands - view.hand_number
-    most = (left + 1) * (1 + MAX_TURNS * 4 * MAX_STAKE) * view.ante  # nobody can bet more
-    others = without(tuple(range(len(view.chips))), view.seat)
-    stakes = {seat: min(view.chips[seat], most) for seat in others if left or seat in view.playing}
-    loose = view.pot + left * view.ante + sum(stakes.values())
-    best = [view.chips[seat] + (loose - stakes[seat] if seat in stakes else 0) for seat in others]
-    return view.chips[view.seat] - left * view.ante > max(best)
+    ours = view.chips[view.seat]
+    if view.hand_number < view.hands:
+        return ours > winning_line(view)
+    in_play = view.pot + sum(view.chips[seat] for seat in view.playing) - ours
+    next_best = sorted(view.chips)[-2]
+    return ours > in_play and ours > next_best
 
 
-def winning_line(view: View) -> float:
-    """Whoever ends this hand with more chips than this can surrender all the rest, and win."""
-    return (sum(view.chips) + view.pot) / 2 + (view.hands - view.hand_number) * view.ante
+def own_chips(view: View, chips: Sequence[float]) -> float:
+    """The gambler's `Worth`: a chip is a chip, whatever the score."""
+    return chips[view.seat]
 
 
 def match_chance(view: View, chips: Sequence[float]) -> float:
-    """Estimate our chance of winning the match, if this hand ends with these chips."""
-    ours, best, left = chips[view.seat], max(chips), view.hands - view.hand_number
-    if best - ours > 2 * left * min(ours, BIG_WIN * view.ante):  # too far behind to catch up
-        return 0
-    if not left:
-        return 1 / chips.count(best)
-    if ours > (line := winning_line(view)):
+    """The expert's `Worth`: a guess at its chance of winning the match."""
+    ours = chips[view.seat]
+    left = view.hands - view.hand_number
+    line = winning_line(view)
+    if not left and ours == max(chips):
+        return 1 / chips.count(ours)
+    if ours > line:
         return 1
-    if best > line >= max(view.chips):  # but one who is past it already, and plays on, may slip
+    newly_safe = max(chips) > line >= max(view.chips)  # one who plays on past the line may slip
+    if newly_safe or not left or not ours:
         return 0
-    spread = min(SWING * view.ante * sqrt(left), view.start_chips)
+    spread = (SWING + left) * view.ante * (len(chips) - 1)  # more players make bigger pots
     leads = [ours - theirs for seat, theirs in enumerate(chips) if theirs and seat != view.seat]
     return prod((1 + lead / hypot(lead, spread)) / 2 for lead in leads)  # an S-curve for each
 
 
-def prospects(view: View, takers: Sequence[int], ours: float, theirs: float) -> float:
-    """Average `match_chance` over who takes the pot, after we and each rival bet so much more."""
+def prospects(view: View, worth: Worth, takers: Sequence[int], ours: int, theirs: int) -> float:
+    """Average `worth` over who takes the pot, once we add `ours` and the rivals add `theirs`."""
+    each = theirs / (len(view.playing) - 1)
     chips: list[float] = list(view.chips)
     for seat in view.playing:
-        chips[seat] -= min(chips[seat], ours if seat == view.seat else theirs)
-    pot = view.pot + sum(view.chips) - sum(chips)
-    endings = ([*chips[:seat], chips[seat] + pot, *chips[seat + 1 :]] for seat in takers)
-    return sum(match_chance(view, ending) for ending in endings) / len(takers)
-
-
-def break_even(gain: float, loss: float) -> float:
-    """Return the chance at which a bet is fair."""
-    fair = 1 - gain / (gain + max(loss, 0)) if gain > 0 else 1
-    return min(max(fair, DOUBT), 1 - DOUBT)
+        chips[seat] -= min(chips[seat], ours if seat == view.seat else each)
+    total = 0.0
+    for seat in takers:
+        ending = chips.copy()
+        ending[seat] += view.pot + sum(view.chips) - sum(chips)
+        total += worth(view, ending)
+    return total / len(takers)
 
 
 def opening(view: View) -> bool:
-    return all(move == "look" for _, move in view.history)
+    return all(move in ("look", "surrender") for _, move in view.history)
 
 
-def weigh(view: View) -> Figures:
-    """Work out all that the expert decides by. Gains and losses are in matches, not in chips."""
-    us, them = [view.seat], without(view.playing, view.seat)
+def weigh(view: View, worth: Worth) -> Outlook:
+    """Grade our hand, by its chance and by what each ending is worth."""
+    them = without(view.playing, view.seat)
     rivals = {seat: size_up(view, seat) for seat in them}
-    rank = percentiles()[strength(view.hand)] if view.hand else 0.5
+    rank = rank_of(view.hand) if view.hand else 0.5
     chance = rank ** sum(rival.draws for rival in rivals.values())
-    # To stay in is to pay for a compare. An opener only calls, and expects as much in reply.
-    ours, theirs, fee = view.chips[view.seat], max(view.chips[s] for s in them), 2 * view.price
-    risk = min(view.price if opening(view) else fee, ours)
-    reply = min(view.price, theirs) if opening(view) else 0
-    more = min(BIG_POT * view.price, ours - risk, theirs - reply)
-    fold = min(prospects(view, them, 0, paid) for paid in (0, fee))  # the rivals may bet on, or not
-    lose, lose_big = (prospects(view, them, risk + n, fee) for n in (0, more))
-    win, win_big = (prospects(view, us, risk + n, (reply + n) / len(them)) for n in (0, more))
-    needed = break_even(win - fold, fold - lose) if fold else 0  # 0: there is nothing to lose
-    needed_to_raise = break_even(win_big - win, lose - lose_big) if lose else 0
-    return Figures(rivals, rank, chance, risk, view.pot + reply, needed, needed_to_raise)
+    in_a_fight = chance**FIGHTER
+    # To stay in is to pay for a compare. An opener only calls, and expects a call in reply.
+    fee = 2 * view.price
+    reply = view.price if opening(view) else 0
+    risk = fee - reply
+    fold = prospects(view, worth, them, 0, 0)
+    lose = prospects(view, worth, them, risk, 0)
+    lose_big = prospects(view, worth, them, risk + fee, 0)
+    win = prospects(view, worth, [view.seat], risk, reply)
+    win_big = prospects(view, worth, [view.seat], risk + fee, reply + fee)
+    staying_pays = chance * (win - fold) > (1 - chance) * (fold - lose)
+    fighting_pays = in_a_fight * (win_big - win) > (1 - in_a_fight) * (lose - lose_big)
+    if fold and not staying_pays and rank ** len(them) < KEEPER:
+        grade = Grade.WEAK
+    elif lose and not fighting_pays:  # with nothing to lose, any hand may as well bet
+        grade = Grade.FAIR
+    else:
+        grade = Grade.STRONG
+    return Outlook(rivals, grade, desperate=not lose, decisive=win_big == win)
 
 
-def bluff_odds(view: View, figures: Figures) -> float:
-    """Bluff more if the rivals fold or the score favours a risk, and less with many to scare."""
+def bluff_odds(view: View, outlook: Outlook) -> float:
+    """Return how often to bluff: more if the rivals often give up, and less with many to scare."""
     turns = sum(by == view.seat and move != "look" for by, move in view.history)
-    short = any(view.chips[seat] < 4 * view.stake for seat in figures.rivals)
-    if short or turns == MAX_TURNS - 1 or view.chips[view.seat] + view.pot > winning_line(view):
-        return 0  # a showdown is too near, or giving up would cost them the match
-    usual = BLUFFS[0 if opening(view) else 2 if turns else 1] / len(figures.rivals) ** 2
-    folds = min(rival.folds for rival in figures.rivals.values()) / USUAL_FOLDS
-    score = (1 - figures.needed) * (1 + figures.risk / figures.prize)  # 1 if only chips count
-    return min(usual * (folds * score) ** DARING, 1)
+    short = any(view.chips[seat] < 4 * view.stake for seat in outlook.rivals)
+    if short or turns == MAX_TURNS - 1 or outlook.decisive:
+        return 0  # a showdown is sure to come
+    folds = min(rival.folds for rival in outlook.rivals.values())
+    odds = BLUFFS * folds / USUAL_FOLDS / len(outlook.rivals) ** 2
+    first_after_a_raise = not turns and view.stake > view.ante
+    return odds / 2 if opening(view) or first_after_a_raise else odds
 
 
-def expert_odds(view: View, figures: Figures) -> tuple[dict[str, float], str]:
-    """Return how often to make each move, and a key of REASONS. Mixing keeps it unreadable."""
-    if cannot_be_caught(view):
-        return {"surrender": 1}, "safe"
+def move_odds(view: View, worth: Worth) -> dict[str, float]:
+    """Return how often to make each move. Mixing them keeps the hand a secret."""
+    outlook = weigh(view, worth)
     if not view.hand:
         # Blind bets are half price, which pays only against one rival who has shown nothing.
-        quiet = [rival.bets for rival in figures.rivals.values()] == [[]]
-        cheap = quiet and view.stake == view.ante and 0 < figures.needed < figures.chance
-        return ({"call": 1}, "blind") if cheap and "call" in view.moves else ({"look": 1}, "look")
-    weak = figures.chance < figures.needed
+        quiet = [rival.bets for rival in outlook.rivals.values()] == [[]]
+        cheap = view.stake == view.ante and "call" in view.moves
+        return {"call": 1} if quiet and cheap and outlook.grade is Grade.FAIR else {"look": 1}
     if "all-in" in view.moves:
         stay = first_on_offer(view, "call", "all-in")  # a call first makes the others pay too
-        return ({"surrender": 1}, "weak") if weak else ({stay: 1}, "stay")
-    # An opener's raise scares off the weak hands and pays the strong ones, so it is a gamble.
-    may_raise = "raise" in view.moves and (not opening(view) or figures.needed_to_raise < GAMBLE)
-    raises = 1 - SLOW_PLAY if may_raise else 0
-    if weak:  # a bluff bets just as a strong hand would
-        bets = bluff_odds(view, figures)
-        return {"raise": bets * raises, "call": bets * (1 - raises), "surrender": 1 - bets}, "weak"
-    if (in_a_fight := figures.chance**FIGHTER) >= figures.needed_to_raise:
-        return {"raise": raises, "call": 1 - raises}, "strong" if in_a_fight > 0.5 else "gamble"
-    # A middling hand is called only by better ones, so it ends the betting if it can.
-    if compares := [move for move in view.moves if move.startswith("compare")]:
-        return {min(compares, key=lambda move: figures.rivals[rival_in(move)].draws): 1}, "middling"
-    return {"call": 1}, "stay"
+        return {"surrender": 1} if outlook.grade is Grade.WEAK else {stay: 1}
+    if outlook.grade is Grade.FAIR:
+        # Only better hands would pay it more, so it ends the betting if it can.
+        targets = sorted(rivals_on_offer(view), key=lambda seat: outlook.rivals[seat].draws)
+        return {f"compare {targets[0]}": 1} if targets else {"call": 1}
+    # A bluff bets just as a strong hand would. An opener's raise would only scare off the weak.
+    bets = bluff_odds(view, outlook) if outlook.grade is Grade.WEAK else 1
+    may_raise = "raise" in view.moves and (outlook.desperate or not opening(view))
+    raises = bets * (1 - SLOW_PLAY) if may_raise else 0
+    return {"raise": raises, "call": bets - raises, "surrender": 1 - bets}
 
 
 def draw_move(rng: random.Random, odds: dict[str, float]) -> str:
     return rng.choices(list(odds), list(odds.values()))[0]
 
 
+def gambler(rng: random.Random, view: View) -> str:
+    """Play every hand for chips, and ignore the score."""
+    return draw_move(rng, move_odds(view, own_chips))
+
+
 def expert(rng: random.Random, view: View) -> str:
-    return draw_move(rng, expert_odds(view, weigh(view))[0])
+    """Play to win the match, which can mean sitting on a lead."""
+    if cannot_be_caught(view):
+        return "surrender"
+    return draw_move(rng, move_odds(view, match_chance))
 
 
-BOTS = cards.make_bots(random=random_move, steady=steady, expert=expert)
+BOTS = cards.make_bots(random=random_move, steady=steady, gambler=gambler, expert=expert)
 """The computer players, weakest first. Each takes an rng, and returns a `view -> move`."""
 
 # ---- Text --------------------------------------------------------------------------------------
@@ -861,10 +881,6 @@ def refusal(move: str, view: View, names: Names) -> str:
     return f"You can't compare yet with {names[rival]}, who has not had a turn."
 
 
-def rivals_on_offer(view: View) -> list[int]:
-    return sorted(rival_in(move) for move in view.moves if move.startswith("compare"))
-
-
 def show_offers(view: View) -> str:
     """List the moves and their prices, with all the compares as one."""
     offers = {}
@@ -930,85 +946,75 @@ def ask(view: View, names: Names) -> Question:
     return Question(show_offers(view), functools.partial(read_move, view, names))
 
 
-LOOSE, TIMID = 0.6, 0.6  # a hint names the habit if trust is below, or folds are above, these
-REASONS = {
-    "safe": "Nobody can catch you if you surrender every hand from here, so risk nothing.",
-    "blind": "A call is half price until you look, and no bet has suggested a strong hand.",
-    "look": "Looking doubles your prices, but here it is worth knowing what you hold.",
-    "weak": "{price}, so give up.",
-    "bluff": "{price}; yours is less, so this is a bluff{habit}.",
-    "stay": "{price}, so stay in.",
-    "middling": "{price}, so pay to compare, but don't let the pot grow.",
-    "strong": "That is strong enough to want a bigger pot, so {bet}.",
-    "desperate": "{price}, so {bet}.",
-    "gamble": "{score}, a bigger pot can help you more than it can hurt, so {bet}.",
-}
+# By the least share of all hands that it beats. Every Pair is at least strong.
+STANDINGS = {0.9: "very strong", 0.74: "strong", 0.5: "above average", 0.3: "modest", 0: "weak"}
 
 
-def percent(share: float) -> str:
-    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
-
-
-def show_chance(view: View, figures: Figures, names: Names) -> str:
-    """Say how good the hand is, and what the rivals' bets make of that."""
-    causes = [f"you face {len(figures.rivals)} rivals"] if len(figures.rivals) > 1 else []
-    seat, rival = max(figures.rivals.items(), key=lambda each: (each[1].draws, len(each[1].bets)))
-    bet, deed = ("raise", "raised") if "raise" in rival.bets else ("call", "called")
-    if count := rival.bets.count(bet):
-        times = {1: "", 2: " twice"}.get(count, f" {count} times")
-        habit = " (but often bets on anything)" if rival.trust < LOOSE else ""
-        causes.append(f"{names[seat]} has {deed}{times}{habit}")
-    said = f"Your {pattern(view.hand)} beats {percent(figures.rank)} of hands"
-    if not causes:
-        return f"{said}."
-    return f"{said}; {' and '.join(causes)}, so your chance is {percent(figures.chance)}."
+def show_threat(rivals: dict[int, Rival], names: Names) -> str:
+    """Name the most dangerous rival, as in "Ann (who has raised) and 2 others"."""
+    seat = max(rivals, key=lambda seat: (rivals[seat].draws, len(rivals[seat].bets)))
+    threat = names[seat]
+    if "raise" in rivals[seat].bets:
+        threat += " (who has raised)"
+    if len(rivals) > 1:
+        threat += f" and {cards.counted(len(rivals) - 1, 'other')}"
+    return threat
 
 
 def show_score(view: View) -> str:
-    lead = view.chips[view.seat] - max(view.chips[: view.seat] + view.chips[view.seat + 1 :])
-    left = view.hands - view.hand_number
-    gap = f"{cards.counted(abs(lead), 'chip')} {'ahead' if lead > 0 else 'behind'}"
-    when = f"with {cards.counted(left, 'hand')} to come" if left else "in the last hand"
-    return f"As you are {gap if lead else 'level'} {when}"
+    """Give the score at the deal, since the chips in the pot are not lost yet."""
+    chips = list(view.chips)
+    prices = [view.ante] * len(chips)
+    for seat, move in view.history:
+        chips[seat] += cost(move, prices[seat], 0)
+        if move == "look":
+            prices[seat] *= 2
+        elif move == "raise":
+            prices = [2 * price for price in prices]
+    ours = chips.pop(view.seat)
+    lead = ours - max(chips)
+    side = "ahead" if lead > 0 else "behind"
+    gap = f"{cards.counted(abs(lead), 'chip')} {side}" if lead else "level"
+    return f"you were {gap} when hand {view.hand_number} of {view.hands} was dealt"
 
 
-def show_price(view: View, figures: Figures) -> str:
-    """Say what chance it takes to stay in, and name the score if that has moved it."""
-    risk, prize, needed = figures.risk, figures.prize, figures.needed
-    if not risk:
-        return "A showdown costs you nothing"
-    if not needed:
-        return f"{show_score(view)}, giving up would all but lose the match"
-    way = "call" if opening(view) else "showdown" if "all-in" in view.moves else "compare"
-    bet = f"{way} ({risk:,} to win {prize:,}) needs a chance of {percent(needed)}"
-    by_price = abs(needed - risk / (risk + prize)) < 0.015
-    return f"A {bet}" if by_price else f"{show_score(view)}, a {bet} to help your match"
+def show_why(view: View, move: str, names: Names) -> str:
+    """Give one reason for the expert's move. It is the score, if the gambler would disagree."""
+    outlook = weigh(view, match_chance)
+    for_chips = weigh(view, own_chips).grade
+    threat = show_threat(outlook.rivals, names)
+    if not view.chips[view.seat]:
+        return "A showdown costs you nothing."
+    if outlook.grade is Grade.WEAK and move != "surrender":
+        return f"This is a bluff, to scare off {threat}."
+    if outlook.grade > for_chips:
+        return f"The match may turn on this pot: {show_score(view)}."
+    if outlook.grade < for_chips:
+        return f"Losing much here could cost you the match: {show_score(view)}."
+    if outlook.grade is Grade.WEAK:
+        return f"It is too likely to lose against {threat}."
+    if outlook.grade is Grade.FAIR:
+        return f"It is worth staying in against {threat}, but a bigger pot would not pay."
+    return f"It is good enough to bet against {threat}."
 
 
 def hint(rng: random.Random, view: View, names: Names) -> str:
-    """Give the expert's move as a person would type it, and the figures that chose it."""
-    figures = weigh(view)
-    odds, why = expert_odds(view, figures)
-    move = draw_move(rng, odds)
-    bet = "raise the stake" if move == "raise" else "keep the betting going"
-    seat = min(figures.rivals, key=lambda seat: figures.rivals[seat].folds)
-    if why == "weak" and move != "surrender":
-        why = "bluff"
-    elif why == "gamble" and not figures.needed:
-        why = "desperate"
-    because = REASONS[why].format(
-        price=show_price(view, figures),
-        score=show_score(view),
-        habit=f": {names[seat]} often gives up" if figures.rivals[seat].folds > TIMID else "",
-        bet=bet if figures.chance >= 0.5 else "bluff and hope",
-    )
+    """Give the expert's move as a person would type it, the hand's standing, and one reason."""
+    move = expert(rng, view)
+    if cannot_be_caught(view):
+        return "surrender. Nobody can catch you if you surrender every hand from here."
+    if move == "look":
+        return "look. That doubles your prices, but here it is worth knowing what you hold."
+    if not view.hand:
+        return "call. It is half price until you look, and no bet has suggested a strong hand."
+    rank = rank_of(view.hand)
+    standing = next(words for least, words in STANDINGS.items() if rank >= least)
+    why = show_why(view, move, names)
     if move.startswith("compare"):
         name = names[rival_in(move)]
         if not SEAT.fullmatch(cards.tidy(name)):  # or it would be read as a seat
             move = "compare" if len(view.playing) == 2 else f"compare {name}"
-    if view.hand:
-        because = f"{show_chance(view, figures, names)} {because}"
-    return f"{move}. {because}"
+    return f"{move}. Your {pattern(view.hand)} is {standing}. {why}"
 
 
 # ---- Command line ------------------------------------------------------------------------------
@@ -1059,7 +1065,7 @@ KIT = cards.Kit(
         cards.Option("--blind", False, "deal face down; once you look, your moves cost double"),
     ),
     bots=BOTS,
-    cpu="expert",
+    cpu="gambler",
     show_view=show_view,
     show_event=show_event,
     show_deal=show_deal,
@@ -1070,7 +1076,7 @@ KIT = cards.Kit(
     max_moves=2_000_000,
     port=8235,
     hint=hint,
-    stronger={"random": "--cpu steady", "steady": "--cpu expert"},
+    stronger={"random": "--cpu steady", "steady": "--cpu gambler", "gambler": "--cpu expert"},
 )
 
 
