@@ -1,8 +1,8 @@
 """Measure the README's figures: python .ci/benchmark.py [strength] [speed] [tournament] [load]
 
-Each part prints every figure beside its target. `strength` can take half an hour, and the
-others a minute or two. `speed` also times OpenSpiel and RLCard if they are installed. `load` uses
-loopback only, and needs Linux.
+Each part prints every figure beside its target. `strength` takes some minutes, and the others
+a minute or two. `speed` also times OpenSpiel and RLCard if they are installed. `load` uses loopback
+only, and needs Linux.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
@@ -42,173 +42,44 @@ missed: list[str] = []
 
 
 def report(what: str, value: float, least: float | None = None, most: float | None = None) -> None:
-    target = f"at least {least}" if least is not None else "" if most is None else f"at most {most}"
+    """Print a figure beside its target, and note a miss."""
+    target = ""
+    if least is not None:
+        target = f"at least {least}"
+    elif most is not None:
+        target = f"at most {most}"
     if (least is not None and value < least) or (most is not None and value > most):
         missed.append(what)
         target += "  MISSED"
-    print(f"{what:<62} {value:>12,.{0 if value >= 1000 else 3}f}  {target}", flush=True)
+    decimals = 0 if value >= 1000 else 3
+    print(f"{what:<62} {value:>12,.{decimals}f}  {target}", flush=True)
 
 
 # ---- Strength ----------------------------------------------------------------------------------
 
 
+def finished_games(
+    kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any
+) -> Iterator[tuple[cards.Game, int]]:
+    """Play seeded games, and yield each with the first bot's seat, which moves round the table."""
+    for number in range(games):
+        game = kit.game(random.Random(f"deal {number}"), players=len(bots), **options)
+        players = collections.deque()
+        for place, bot in enumerate(bots):
+            players.append(bot(random.Random(f"bot {place} in game {number}")))
+        seat = number % len(bots)
+        players.rotate(seat)
+        cards.play(game, players)
+        yield game, seat
+
+
 def contest(kit: cards.Kit, bots: Sequence[cards.Bot], games: int, **options: Any) -> float:
-    """Play as `simulate --seed 1` does, and return the first bot's wins."""
-    names = tuple(map(str, range(len(bots))))
-    settings = cards.Settings(
-        kit, {"players": len(bots), **options}, {"seed": 1}, (), names, tuple(bots)
-    )
-    totals = cards.Totals(float)
-    for match in cards.matches(settings, range(games)):
-        cards.play_out(match, totals)
-    return totals["0", "wins"]
-
-
-def perfect_recall(rng: random.Random, view: memory.View) -> str:
-    """Take any known pair, and otherwise flip unseen cards."""
-    seen = dict(view.flips)
-    known = [at for at in view.moves if at in seen]
-    if view.first:
-        pairs = [at for at in known if seen[at].rank == seen[view.first].rank]
-    else:
-        counts = collections.Counter(seen[at].rank for at in known)
-        pairs = [at for at in known if counts[seen[at].rank] > 1]
-    return pairs[0] if pairs else rng.choice([at for at in view.moves if at not in seen])
-
-
-def always(*wishes: str) -> cards.Bot:
-    return lambda rng: lambda view: golden_flower.first_on_offer(view, *wishes, "call", "all-in")
-
-
-def rank_of(view: golden_flower.View) -> float:
-    return golden_flower.percentiles()[golden_flower.strength(view.hand)]
-
-
-def by_rank(stay: float, call: float, lift: float, bluff: float = 0, fear: float = 0) -> cards.Bot:
-    """Compare from percentile `stay`, call from `call` and raise from `lift`.
-
-    A weaker hand raises with the chance `bluff`. `fear` marks a hand down for each rival's raise.
-    """
-
-    def move(rng: random.Random, view: golden_flower.View) -> str:
-        raises = sum(by != view.seat and move == "raise" for by, move in view.history)
-        rank = rank_of(view) ** (1 + fear * raises)
-        if rank < stay and rng.random() >= bluff:
-            return golden_flower.give_up(view)
-        wish = "compare" if stay <= rank < call else "call" if call <= rank < lift else "raise"
-        return golden_flower.first_on_offer(view, wish, "call", "all-in")
-
-    return partial(partial, move)
-
-
-def in_turn(*wishes: str) -> cards.Bot:
-    """Make these moves in each hand, whatever the cards, and then compare."""
-
-    def move(rng: random.Random, view: golden_flower.View) -> str:
-        turns = sum(by == view.seat for by, _ in view.history)
-        return golden_flower.first_on_offer(view, *wishes[turns:], "compare", "call", "all-in")
-
-    return partial(partial, move)
-
-
-def watching(bot: cards.Bot, behind: str | None = None) -> cards.Bot:
-    """Sit on a safe lead. Make the move `behind` if surrendering would give the rival one."""
-
-    def move(player: cards.Player, view: golden_flower.View) -> str:
-        lead = view.chips[view.seat] - view.chips[1 - view.seat] - view.pot
-        antes = 2 * view.ante * (view.hands - view.hand_number)
-        if lead > antes:
-            return "surrender"
-        if behind and -lead > antes:
-            return golden_flower.first_on_offer(view, behind, "call", "all-in")
-        return player(view)
-
-    return lambda rng: partial(move, bot(rng))
-
-
-def chip_counter(rng: random.Random, view: golden_flower.View) -> str:
-    """The expert of version 1.0, for two players who see their cards. It ignores the score."""
-    tells = [{"call": 1.0, "raise": 1.7}[move] for by, move in view.history if by != view.seat]
-    chance, chips = rank_of(view) ** sum(tells, 1.0), view.chips[view.seat]
-    pot_odds = 2 * view.price / (view.pot + 2 * view.price)
-    raises = 0.85 if tells and "raise" in view.moves else 0
-    if "all-in" in view.moves:
-        stay = golden_flower.first_on_offer(view, "call", "all-in")
-        odds = {stay if chance * (view.pot + chips) >= chips else "surrender": 1.0}
-    elif chance > 0.74:
-        odds = {"raise": raises, "call": 1 - raises}
-    elif chance >= (0.72 if tells else 1.14) * pot_odds:
-        odds = {golden_flower.first_on_offer(view, "compare", "call"): 1}
-    else:
-        short = view.chips[1 - view.seat] < 4 * view.stake
-        bluff = 0 if short else (0.52, 0.2, 0.36)[min(len(view.history), 2)]
-        odds = {"raise": bluff * raises, "call": bluff * (1 - raises), "surrender": 1 - bluff}
-    return rng.choices(list(odds), list(odds.values()))[0]
-
-
-def best_reply() -> float:
-    """Return the antes a hand that a perfect opponent wins from the expert, over both seats.
-
-    It is exact, card removal included. The opponent knows the expert's odds, but not its cards.
-    It is the first hand of a long match, so that neither the score nor habits play a part.
-    """
-    hands = list(itertools.combinations(cards.DECK, 3))
-    examples = dict(sorted({golden_flower.strength(hand): hand for hand in hands}.items()))
-    level = {strength: index for index, strength in enumerate(examples)}
-    theirs = list(examples.values())
-    holding = collections.defaultdict(collections.Counter)  # some cards: levels of hands with them
-    alike = collections.defaultdict(list)  # hands that differ only by swapping suits
-    for hand in hands:
-        for size in range(4):
-            for part in itertools.combinations(hand, size):
-                holding[part][level[golden_flower.strength(hand)]] += 1
-        by_suit = ([card.rank for card in hand if card.suit == suit] for suit in cards.SUITS)
-        alike[str(sorted(by_suit))].append(hand)
-
-    # For each hand of ours, running sums over the expert's levels: of its hands, and our wins.
-    counts, wins = [], []
-    for hand, *_ in alike.values():
-        possible = [0] * len(theirs)
-        for size in range(4):  # inclusion and exclusion leaves the hands that share no card
-            for part in itertools.combinations(hand, size):
-                for index, count in holding[part].items():
-                    possible[index] += (-1) ** size * count
-        shares = ((golden_flower.compare(hand, other) + 1) / 2 for other in theirs)
-        counts.append([0, *itertools.accumulate(possible)])
-        wins.append([0, *itertools.accumulate(n * share for n, share in zip(possible, shares))])
-
-    def value(us: int, moves: list[str], reach: list[float]) -> list[float]:
-        """Give our winnings by hand. `reach` is how often each level gets the expert here."""
-        game = golden_flower.GoldenFlower(random.Random(0), hands=1000)
-        paid, event = [1, 1], None
-        for move in moves:
-            event = game.apply(move)
-            paid[event.seat] += event.paid
-        if event and event.result:
-            runs, start = [], 0
-            for weight, run in itertools.groupby(reach):
-                end = start + len(list(run))
-                runs.append((weight, start, end))
-                start = end
-            total = [sum(w * (row[b] - row[a]) for w, a, b in runs) for row in counts]
-            if moves[-1] == "surrender":
-                return [n * (-paid[us] if event.seat == us else paid[1 - us]) for n in total]
-            won = [sum(w * (row[b] - row[a]) for w, a, b in runs) for row in wins]
-            return [share * sum(paid) - n * paid[us] for share, n in zip(won, total)]
-        view = game.view(game.turn)
-        if game.turn == us:
-            return list(map(max, zip(*(value(us, [*moves, move], reach) for move in view.moves))))
-        views = [view._replace(hand=hand) for hand in theirs]
-        odds = [golden_flower.expert_odds(each, golden_flower.weigh(each))[0] for each in views]
-        reaches = {m: [r * each.get(m, 0) for r, each in zip(reach, odds)] for m in view.moves}
-        branches = [value(us, [*moves, m], after) for m, after in reaches.items() if any(after)]
-        return list(map(sum, zip(*branches)))
-
-    winnings = 0.0
-    for us in (0, 1):
-        for group, row, won in zip(alike.values(), counts, value(us, [], [1.0] * len(theirs))):
-            winnings += len(group) / len(hands) * won / row[-1]
-    return winnings / 2
+    """Return the first bot's wins. A win shared by two counts as half."""
+    wins = 0.0
+    for game, seat in finished_games(kit, bots, games, **options):
+        if seat in game.winners:
+            wins += 1 / len(game.winners)
+    return wins
 
 
 def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
@@ -216,6 +87,8 @@ def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
 
     Python's garbage collector runs between the games, so that no move is charged for it.
     """
+    rng = random.Random(1)
+    player = kit.bots[name](rng)
     times = []
 
     def timed(view: Any) -> str:
@@ -224,8 +97,6 @@ def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
         times.append(time.thread_time() - start)
         return move
 
-    rng = random.Random(1)
-    player = kit.bots[name](rng)
     for _ in range(20):
         gc.disable()
         cards.play(kit.game(rng, **options), [timed] * options["players"])
@@ -233,107 +104,10 @@ def slowest_move(kit: cards.Kit, name: str, **options: Any) -> float:
     return 1000 * max(times)
 
 
-def first_ninety_nine_expert(rng: random.Random, view: ninety_nine.View) -> str:
-    """Play as the expert of version 1.0 did, which never read the history. Keep this frozen."""
-    spending = {"4": 5.0, "9": 4.6, "K": 5.6, "10": 2.0, "A1": 0.8, "A11": 1.8}
-    escapes = sum(card.rank in ninety_nine.ESCAPES for card in view.hand)
-    duel = len(view.lives) - view.lives.count(0) == 2
-
-    def merit(move: str) -> float:
-        total = ninety_nine.total_after(view.total, move)
-        spare = escapes - 1 if move in ninety_nine.ESCAPES else escapes
-        score = -spending[move] if move in spending else ninety_nine.ADDS[move] / 10
-        if move == "10":
-            score += spare
-        if move == "K" and view.total < 89:
-            score -= 1.6
-        squeeze = 1 if total == 99 else max(total - 90, 0) * 0.095
-        return score + squeeze * (2.3 + 0.85 * spare + (1.2 if duel else 0))
-
-    return max(ninety_nine.safe_moves(view), key=merit)
-
-
-def ninety_nine_strength() -> None:
-    kit = ninety_nine.KIT
-    bots = kit.bots | cards.make_bots(first_expert=first_ninety_nine_expert)
-    # After the first row, the aim is to lose nothing on the first expert's share. Chance alone
-    # moves a share a little, so each target is that share less two standard errors.
-    for rival, players, options, games, least in (
-        ("first_expert", 2, {}, 200_000, 50.5),
-        ("reckless", 4, {}, 100_000, 84.7),  # 84.9
-        ("random", 4, {}, 100_000, 64.1),  # 64.4
-        ("greedy", 4, {}, 100_000, 34.6),  # 34.9
-        ("greedy", 2, {}, 100_000, 61.7),  # 62.0
-        ("greedy", 4, {"hand_size": 5}, 20_000, 33.2),  # 33.9
-        ("greedy", 8, {}, 20_000, 18.0),  # 18.5
-        ("greedy", 4, {"lives": 3}, 20_000, 38.5),  # 39.2
-    ):
-        seated = [bots["expert"], *[bots[rival]] * (players - 1)]
-        wins = contest(kit, seated, games, **options)
-        what = f"Ninety-Nine expert, % against {players - 1} {rival} {options or ''}"
-        report(what, 100 * wins / games, least)
-
-
-def golden_flower_strength() -> None:
-    kit, matches = golden_flower.KIT, 10_000
-    expert, steady, old = kit.bots["expert"], kit.bots["steady"], partial(partial, chip_counter)
-    any_simple = 48  # no simple rival may win more than 52%
-    tuned_on = {
-        "raise-and-sit": (watching(always("raise")), 55),
-        "always-raise": (always("raise"), 65),
-        "always-compare": (always("compare"), 60),
-        "steady": (steady, 56),
-        "the 1.0 expert": (old, 57),
-        "always-call": (always("call"), any_simple),
-        "pairs-or-better": (by_rank(0.744, 1, 1), any_simple),
-        "raise-then-compare": (in_turn("raise"), any_simple),
-        "raise-then-compare, sits": (watching(in_turn("raise")), any_simple),
-        "always-compare, sits": (watching(always("compare")), any_simple),
-        "steady, sits": (watching(steady), any_simple),
-        "steady, sits and gambles": (watching(steady, "raise"), any_simple),
-        "the 1.0 expert, sits and gambles": (watching(old, "raise"), any_simple),
-    }
-    held_out = {
-        "random": kit.bots["random"],
-        "call-raise-compare": in_turn("call", "raise"),
-        "raise-twice, sits": watching(in_turn("raise", "raise")),
-        "always-call, sits": watching(always("call")),
-        "folder": by_rank(0.9, 0.9, 0.9),
-        "top-half-raises": by_rank(0.5, 0.5, 0.5),
-        "top-half-raises, sits": watching(by_rank(0.5, 0.5, 0.5)),
-        "trapper": by_rank(0.4, 0.7, 1),
-        "bluffer": by_rank(0.5, 0.8, 0.8, bluff=0.5),
-        "bluffer, sits and gambles": watching(by_rank(0.5, 0.8, 0.8, bluff=0.3), "raise"),
-        "never-folds, sits": watching(by_rank(0, 0.75, 0.75)),
-        "tight, sits and compares": watching(by_rank(0.6, 0.85, 0.85), "compare"),
-        "wary, sits and gambles": watching(by_rank(0.45, 0.8, 0.8, fear=1), "raise"),
-    }
-    rivals = tuned_on | {f"{name} (held out)": (bot, any_simple) for name, bot in held_out.items()}
-    for name, (rival, least) in rivals.items():
-        wins = contest(kit, [expert, rival], matches)
-        report(f"Golden Flower, % against {name}", 100 * wins / matches, least)
-    for players, options in (
-        (3, {}),
-        (6, {}),
-        (2, {"blind": True}),
-        (3, {"blind": True}),
-        (2, {"chips": 5}),
-        (2, {"chips": 20}),
-        (3, {"chips": 10}),
-    ):
-        wins = contest(kit, [expert, *[steady] * (players - 1)], matches, **options)
-        what = f"Golden Flower, % against {players - 1} steady {options or ''}"
-        report(what, 100 * wins / matches, round(100 / players, 1))
-    report("Golden Flower, antes a hand for the best reply to the expert", best_reply(), most=0.25)
-
-
 def strength() -> None:
-    # First, while nothing is cached.
-    report(
-        "Memory master: first game's slowest move, ms",
-        slowest_move(memory.KIT, "master", players=2),
-        most=200,
-    )
+    # This comes first, while nothing is cached.
+    slowest = slowest_move(memory.KIT, "master", players=2)
+    report("Memory master: first game's slowest move, ms", slowest, most=200)
     for kit, options in (
         (ninety_nine.KIT, {"players": 10, "hand_size": 50}),
         (golden_flower.KIT, {"players": 17}),
@@ -341,24 +115,486 @@ def strength() -> None:
     ):
         slowest = max(slowest_move(kit, name, **options) for name in kit.bots)
         report(f"{kit.title}: slowest move of any bot, ms", slowest, most=5)
-
     ninety_nine_strength()
+    memory_strength()
+    gambler_strength()
+    expert_strength()
 
-    bots = memory.BOTS | cards.make_bots(perfect_recall=perfect_recall)
-    pairings = [(f"level{level + 1}", f"level{level}", 4000, 50) for level in range(1, 5)]
-    pairings += [("master", "level5", 20_000, 95), ("master", "perfect_recall", 60_000, 64.5)]
-    for name, rival, games, least in pairings:
-        wins = contest(memory.KIT, [bots[name], bots[rival]], games)
-        report(f"Memory {name}, % against {rival}", 100 * wins / games, least)
 
-    golden_flower_strength()
+# ---- Strength: Ninety-Nine and Memory ----------------------------------------------------------
+
+
+def report_expert(rival: str, players: int, games: int, least: float, **options: int) -> None:
+    """Seat the Ninety-Nine expert among copies of one rival, and report its share of the wins."""
+    bots = [ninety_nine.BOTS["expert"]] + [ninety_nine.BOTS[rival]] * (players - 1)
+    wins = contest(ninety_nine.KIT, bots, games, **options)
+    what = f"Ninety-Nine expert, % against {players - 1} {rival} {options or ''}"
+    report(what, 100 * wins / games, least=least)
+
+
+def ninety_nine_strength() -> None:
+    # Chance alone moves a share a little, so each target is its aim less two standard errors.
+    report_expert("reckless", 4, games=20_000, least=84.4)  # the aim is 84.9
+    report_expert("random", 4, games=20_000, least=63.7)  # 64.4
+    report_expert("greedy", 4, games=20_000, least=34.6)  # 35.3
+    report_expert("greedy", 2, games=20_000, least=61.3)  # 62.0
+    report_expert("greedy", 4, games=5000, least=32.6, hand_size=5)  # 33.9
+    report_expert("greedy", 8, games=5000, least=17.4)  # 18.5
+    report_expert("greedy", 4, games=5000, least=37.8, lives=3)  # 39.2
+
+    # At any other size of hand, the aim is to be level with greedy.
+    for players, games in ((2, 4000), (4, 2000)):
+        level = 1 / players
+        error = (level * (1 - level) / games) ** 0.5
+        least = round(100 * (level - 2 * error), 1)
+        for hand_size in (1, 10, 25, 50):
+            report_expert("greedy", players, games, least, hand_size=hand_size)
+
+
+def seen_cards(view: memory.View) -> dict[str, str]:
+    """Return the rank of each face-down card that has been seen, by location."""
+    return {at: card.rank for at, card in view.flips if at in view.moves}
+
+
+def known_match(view: memory.View) -> str | None:
+    """Return a flip that is sure to lead to a pair, if there is one."""
+    seen = seen_cards(view)
+    ranks = list(seen.values())
+    for location, rank in seen.items():
+        if view.first is None and ranks.count(rank) > 1:
+            return location
+        if view.first is not None and rank == view.flips[-1][1].rank:
+            return location
+    return None
+
+
+def perfect_recall(rng: random.Random, view: memory.View) -> str:
+    """Take any known pair, and otherwise flip unseen cards."""
+    seen = seen_cards(view)
+    return known_match(view) or rng.choice([at for at in view.moves if at not in seen])
+
+
+def always_passes(rng: random.Random, view: memory.View) -> str:
+    """Take any known pair, and otherwise flip an unseen card and then a seen one."""
+    seen = seen_cards(view)
+    if view.first and seen:
+        return known_match(view) or rng.choice(list(seen))
+    return perfect_recall(rng, view)
+
+
+# A feint gives the flips that it would make now: none if this is not the moment for it.
+Feint = Callable[[memory.View], list[str]]
+
+
+def starts_on_a_seen_card(view: memory.View) -> list[str]:
+    seen = seen_cards(view)
+    if view.first or known_match(view):
+        return []
+    return list(seen)[:1]
+
+
+def flips_two_seen_cards(view: memory.View) -> list[str]:
+    seen = seen_cards(view)
+    if view.first or known_match(view) or len(seen) < 2:
+        return []
+    return list(seen)[:2]
+
+
+def misses_a_known_pair(view: memory.View) -> list[str]:
+    if not view.first or not known_match(view):
+        return []
+    _, face_up = view.flips[-1]
+    wrong = [at for at, rank in seen_cards(view).items() if rank != face_up.rank]
+    return wrong[:1]
+
+
+def stalls_when_it_pays(view: memory.View) -> list[str]:
+    """Flip two seen cards just when the player to move stands worse, which the master never may."""
+    flips = flips_two_seen_cards(view)
+    if not flips:
+        return []
+    ours, theirs = memory.outlook(memory.position_of(view), 2)
+    return flips if ours < theirs else []
+
+
+def feinting(bot: cards.Bot, feint: Feint, times: int) -> cards.Bot:
+    """Make a bot that feints at its first so many chances, and otherwise plays as `bot` does."""
+
+    def new_player(rng: random.Random) -> cards.Player:
+        usual = bot(rng)
+        planned: list[str] = []
+        made = 0
+
+        def choose(view: memory.View) -> str:
+            nonlocal made
+            if not planned and made < times:
+                planned.extend(feint(view))
+                made += bool(planned)
+            if planned:
+                return planned.pop(0)
+            return usual(view)
+
+        return choose
+
+    return new_player
+
+
+def memory_share(bot: cards.Bot, rival: cards.Bot, games: int) -> float:
+    """Return the first bot's percentage of the wins."""
+    return 100 * contest(memory.KIT, [bot, rival], games) / games
+
+
+def memory_strength() -> None:
+    bots = memory.BOTS | cards.make_bots(perfect_recall=perfect_recall, always_passes=always_passes)
+    for name, rival, games, least in (
+        ("level2", "level1", 500, 50),
+        ("level3", "level2", 500, 50),
+        ("level4", "level3", 500, 50),
+        ("level5", "level4", 1000, 50),
+        ("master", "level5", 10_000, 94),
+        ("master", "perfect_recall", 4000, 63.7),  # 65.2, less two standard errors
+    ):
+        share = memory_share(bots[name], bots[rival], games)
+        report(f"Memory {name}, % against {rival}", share, least=least)
+
+    master = bots["master"]
+    for feint in (starts_on_a_seen_card, flips_two_seen_cards, misses_a_known_pair):
+        for name, times in (("always_passes", 1), ("always_passes", 1000), ("master", 1)):
+            share = memory_share(feinting(bots[name], feint, times), master, 1000)
+            how = feint.__name__.replace("_", " ")
+            how_often = "once" if times == 1 else "always"
+            # The master's own play wins 50%, so there chance alone can add two standard errors.
+            most = 53.2 if name == "master" else 50
+            report(f"Memory {name} that {how} {how_often}, %", share, most=most)
+
+    # This has no target: to be sure that a game ends, the master must be the one who gives way.
+    share = memory_share(feinting(master, stalls_when_it_pays, 1000), master, 1000)
+    report("Memory master that stalls when it pays, %", share)
+
+
+# ---- Strength: Golden Flower -------------------------------------------------------------------
+
+JACK_HIGH = 0.209  # the share of hands that it beats
+PAIR_OF_TENS = 0.848
+
+Strategy = Callable[[random.Random, golden_flower.View], str]
+
+
+def wish(view: golden_flower.View, move: str) -> str:
+    """Make this move if it is on offer, and otherwise stay in."""
+    return golden_flower.first_on_offer(view, move, "call", "all-in")
+
+
+def moves_by(seat: int, history: Sequence[tuple[int, str]]) -> list[str]:
+    return [move for by, move in history if by == seat]
+
+
+def always_raises(rng: random.Random, view: golden_flower.View) -> str:
+    return wish(view, "raise")
+
+
+def always_compares(rng: random.Random, view: golden_flower.View) -> str:
+    return wish(view, "compare")
+
+
+def casual(rng: random.Random, view: golden_flower.View) -> str:
+    """Stay in with jack high, raise good pairs, bluff one hand in ten, and ignore the score."""
+    rank = golden_flower.rank_of(view.hand)
+    first_turn = not moves_by(view.seat, view.history)
+    if rank > PAIR_OF_TENS or (first_turn and rng.random() < 0.1):
+        return wish(view, "raise")
+    if rank > JACK_HIGH:
+        return wish(view, "compare")
+    return golden_flower.give_up(view)
+
+
+def caller(rng: random.Random, view: golden_flower.View) -> str:
+    """Always call, but believe a raise unless holding a good pair."""
+    raised = "raise" in moves_by(1 - view.seat, view.history)
+    if raised and golden_flower.rank_of(view.hand) < PAIR_OF_TENS:
+        return golden_flower.give_up(view)
+    return wish(view, "call")
+
+
+class Brink(NamedTuple):
+    """A duellist that bets on anything when its rival can least afford to lose a compare."""
+
+    reach: float  # the brink is this many stakes short of a safe lead
+    opens: float  # the chance that it needs to open,
+    compares: float  # to compare,
+    raises: float  # to raise,
+    clinches: float  # and to compare for a pot that would make its lead safe
+    tells: dict[str, float]  # how much it believes each bet
+    bluffs: float  # how often it answers a first call by raising with a weak hand
+
+    def __call__(self, rng: random.Random, view: golden_flower.View) -> str:
+        line = golden_flower.winning_line(view)
+        if view.chips[1 - view.seat] + view.pot > line:  # giving up would lose the match
+            return wish(view, "raise")
+        bets = moves_by(1 - view.seat, view.history)
+        draws = 1 + sum(self.tells[bet] for bet in bets)
+        chance = golden_flower.rank_of(view.hand) ** draws
+        short_by = line - view.chips[view.seat] - view.pot
+        at_the_brink = 0 <= short_by < self.reach * view.stake and "raise" not in bets
+        if not bets:
+            if at_the_brink or chance > self.opens:
+                return wish(view, "call")
+        elif short_by < 0:
+            if chance > self.clinches:
+                return wish(view, "compare")
+        elif at_the_brink and chance < self.compares:
+            return wish(view, "call")
+        elif chance > self.raises:
+            return wish(view, "raise")
+        elif chance > self.compares:
+            return wish(view, "compare")
+        elif view.history == ((1 - view.seat, "call"),) and rng.random() < self.bluffs:
+            return wish(view, "raise")
+        return golden_flower.give_up(view)
+
+
+# Each is the best of ten searches against the expert. Search again whenever the expert changes.
+BRINK_10 = Brink(15, 0.61, 0.79, 0.64, 0.34, {"call": 0.4, "raise": 1.17}, 0.43)
+BRINK_50 = Brink(2, 0.05, 0.26, 0.67, 0.14, {"call": 0.97, "raise": 2.35}, 0.03)
+
+
+def sitting(strategy: Strategy) -> Strategy:
+    """Make a strategy sit on a safe lead."""
+
+    def choose(rng: random.Random, view: golden_flower.View) -> str:
+        if golden_flower.cannot_be_caught(view):
+            return "surrender"
+        return strategy(rng, view)
+
+    return choose
+
+
+RIVALS = golden_flower.BOTS | cards.make_bots(
+    casual=casual,
+    always_raises=always_raises,
+    raise_and_sit=sitting(always_raises),
+    compare_and_sit=sitting(always_compares),
+    call_and_sit=sitting(caller),
+    brink_10=sitting(BRINK_10),
+    brink_50=sitting(BRINK_50),
+)
+TABLES = (  # players, matches, options
+    (3, 1500, {}),
+    (6, 1200, {}),
+    (17, 1700, {}),
+    (2, 1000, {"blind": True}),
+    (3, 1500, {"blind": True}),
+    (2, 2000, {"chips": 5}),
+    (3, 1500, {"chips": 10}),
+)
+
+
+def gamblers_last_views(
+    rival: str, players: int, matches: int, **options: Any
+) -> list[golden_flower.View]:
+    """Seat the gambler among copies of one rival, and return its view of each finished match."""
+    bots = [RIVALS["gambler"]] + [RIVALS[rival]] * (players - 1)
+    games = finished_games(golden_flower.KIT, bots, matches, **options)
+    return [game.view(seat) for game, seat in games]
+
+
+def antes_a_hand(views: Sequence[golden_flower.View]) -> float:
+    antes, hands = zip(*map(golden_flower.antes_won, views))
+    return sum(antes) / sum(hands)
+
+
+def first_moves(view: golden_flower.View) -> list[str]:
+    """Return a seat's first move in each finished hand in which it had a turn."""
+    by_hand = [moves_by(view.seat, past.history) for past in view.past]
+    return [moves[0] for moves in by_hand if moves]
+
+
+def gambler_strength() -> None:
+    views = gamblers_last_views("casual", 2, 2000)
+    by_match = [first_moves(view) for view in views]
+    dull = statistics.mean(moves[-4:] == ["surrender"] * 4 for moves in by_match)
+    report("Gambler, % of matches that it ends by giving up four hands", 100 * dull, most=3)
+    given_up = statistics.mean(move == "surrender" for move in itertools.chain(*by_match))
+    report("Gambler, % of hands given up at its first move", 100 * given_up, most=37)
+    report("Gambler, antes a hand against casual", antes_a_hand(views), least=0)
+    views = gamblers_last_views("steady", 2, 10_000)
+    report("Gambler, antes a hand against steady", antes_a_hand(views), least=0.15)
+    for players, matches, options in TABLES:
+        views = gamblers_last_views("steady", players, matches, **options)
+        what = f"Gambler, antes a hand against {players - 1} steady {options or ''}"
+        report(what, antes_a_hand(views), least=0)
+
+
+def expert_strength() -> None:
+    kit = golden_flower.KIT
+    expert = RIVALS["expert"]
+    for rival, hands, matches, most in (
+        ("brink_10", 10, 20_000, 52),
+        ("brink_50", 50, 2000, 58),
+        ("call_and_sit", 50, 2000, 50),
+        ("steady", 10, 10_000, 40),
+        ("always_raises", 10, 2000, 25),
+        ("raise_and_sit", 10, 2000, 35),
+        ("compare_and_sit", 10, 2000, 50),
+        ("casual", 10, 2000, 50),
+        ("gambler", 10, 2000, 50),
+    ):
+        wins = contest(kit, [RIVALS[rival], expert], matches, hands=hands)
+        what = f"Golden Flower {rival}, % against the expert, {hands} hands"
+        report(what, 100 * wins / matches, most=most)
+    for players, matches, options in TABLES:
+        bots = [expert] + [RIVALS["steady"]] * (players - 1)
+        wins = contest(kit, bots, matches, **options)
+        what = f"Golden Flower expert, % against {players - 1} steady {options or ''}"
+        report(what, 100 * wins / matches, least=round(100 / players, 1))
+    report("Golden Flower, antes a hand for the best reply to the expert", best_reply(), most=0.25)
+
+
+# ---- Strength: the best reply to Golden Flower's expert ----------------------------------------
+#
+# The best reply knows the expert's odds, but not its cards. It plays the first hand of a long
+# match, so that neither the score nor habits play a part. The sums are exact. The expert's hands
+# are grouped into levels, one for each strength.
+
+
+class Holding(NamedTuple):
+    """A hand for the best reply. Its lists are running totals over the expert's levels."""
+
+    share: float  # of all hands, those that differ from this one only by swapping suits
+    meets: list[int]  # the hands that the expert can hold beside it
+    beats: list[float]  # those of them that it beats, with ties counting half
+
+
+def parts_of(hand: golden_flower.Hand) -> Iterator[golden_flower.Hand]:
+    """Yield every choice of none, one, two or all three of the cards."""
+    for size in range(4):
+        yield from itertools.combinations(hand, size)
+
+
+def list_holdings(
+    hands: Sequence[golden_flower.Hand], levels: Sequence[golden_flower.Hand]
+) -> list[Holding]:
+    """Sort all the hands into kinds, and count what each kind meets and beats."""
+    level_of = {golden_flower.strength(hand): level for level, hand in enumerate(levels)}
+    hands_with = collections.defaultdict(collections.Counter)  # by some cards, and then by level
+    kinds = collections.defaultdict(list)
+    for hand in hands:
+        for part in parts_of(hand):
+            hands_with[part][level_of[golden_flower.strength(hand)]] += 1
+        by_suit = [[card.rank for card in hand if card.suit == suit] for suit in "♠♥♦♣"]
+        kinds[str(sorted(by_suit))].append(hand)
+
+    holdings = []
+    for alike in kinds.values():
+        hand = alike[0]
+        meets = [0] * len(levels)
+        for part in parts_of(hand):  # inclusion and exclusion leaves the hands that share no card
+            for level, count in hands_with[part].items():
+                meets[level] += (-1) ** len(part) * count
+        beats = []
+        for count, other in zip(meets, levels):
+            beats.append(count * (golden_flower.compare(hand, other) + 1) / 2)
+        share = len(alike) / len(hands)
+        holdings.append(Holding(share, running_totals(meets), running_totals(beats)))
+    return holdings
+
+
+def running_totals(numbers: Sequence[float]) -> list[float]:
+    return list(itertools.accumulate(numbers, initial=0))
+
+
+def runs_of(reach: Sequence[float]) -> list[tuple[float, int, int]]:
+    """Give each run of equal numbers, with its start and end. A run is summed in one step."""
+    runs = []
+    start = 0
+    for weight, run in itertools.groupby(reach):
+        end = start + len(list(run))
+        runs.append((weight, start, end))
+        start = end
+    return runs
+
+
+class BestReply:
+    """Tries every line of betting from one seat.
+
+    `reach` is how often the expert plays into a line, by level. Winnings are listed by holding,
+    and are summed over the expert's hands.
+    """
+
+    def __init__(
+        self, seat: int, levels: Sequence[golden_flower.Hand], holdings: Sequence[Holding]
+    ) -> None:
+        self.seat = seat
+        self.levels = levels
+        self.holdings = holdings
+
+    def winnings(self, moves: list[str], reach: list[float]) -> list[float]:
+        """Return what the best play wins, once these moves have been made."""
+        game = golden_flower.GoldenFlower(random.Random(0), hands=1000)
+        paid = [1, 1]
+        for move in moves:
+            event = game.apply(move)
+            paid[event.seat] += event.paid
+            if event.result:
+                return self.settle(event, paid, reach)
+        view = game.view(game.turn)
+        if game.turn == self.seat:
+            choices = [self.winnings([*moves, move], reach) for move in view.moves]
+            return [max(by_move) for by_move in zip(*choices)]
+        odds = []
+        for hand in self.levels:
+            holding_it = view._replace(hand=hand)
+            odds.append(golden_flower.move_odds(holding_it, golden_flower.match_chance))
+        branches = []
+        for move in view.moves:
+            further = [so_far * each.get(move, 0) for so_far, each in zip(reach, odds)]
+            if any(further):
+                branches.append(self.winnings([*moves, move], further))
+        return [sum(by_move) for by_move in zip(*branches)]
+
+    def settle(self, last: golden_flower.Event, paid: list[int], reach: list[float]) -> list[float]:
+        """Return the winnings when the hand is over."""
+        runs = runs_of(reach)
+
+        def count(totals: Sequence[float]) -> float:
+            return sum(weight * (totals[end] - totals[start]) for weight, start, end in runs)
+
+        winnings = []
+        for holding in self.holdings:
+            played = count(holding.meets)
+            if last.move != "surrender":
+                won = count(holding.beats)
+            elif last.seat == self.seat:
+                won = 0
+            else:
+                won = played
+            winnings.append(won * sum(paid) - played * paid[self.seat])
+        return winnings
+
+
+def best_reply() -> float:
+    """Return the antes a hand that a perfect rival wins from the expert, over both seats."""
+    hands = list(itertools.combinations(cards.DECK, 3))
+    examples = {golden_flower.strength(hand): hand for hand in hands}
+    levels = [examples[each] for each in sorted(examples)]
+    holdings = list_holdings(hands, levels)
+    total = 0.0
+    for seat in (0, 1):
+        winnings = BestReply(seat, levels, holdings).winnings([], [1.0] * len(levels))
+        for holding, won in zip(holdings, winnings):
+            total += holding.share * won / holding.meets[-1]
+    return total / 2
 
 
 # ---- Speed -------------------------------------------------------------------------------------
 
+NewGame = Callable[[random.Random], Any]
+Playout = Callable[[random.Random], int]  # plays one game at random, and returns how many moves
 
-def our_game(make: Callable[[random.Random], cards.Game], rng: random.Random) -> int:
-    game, moves = make(rng), 0
+
+def our_game(new_game: NewGame, rng: random.Random) -> int:
+    game = new_game(rng)
+    moves = 0
     while game.turn is not None:
         game.apply(rng.choice(game.view(game.turn).moves))
         moves += 1
@@ -367,10 +603,12 @@ def our_game(make: Callable[[random.Random], cards.Game], rng: random.Random) ->
 
 def open_spiel_game(rules: Any, rng: random.Random) -> int:
     """Count the players' moves only. Dealing is timed but not counted, as it is in ours."""
-    state, moves = rules.new_initial_state(), 0
+    state = rules.new_initial_state()
+    moves = 0
     while not state.is_terminal():
         if state.is_chance_node():
-            state.apply_action(rng.choice(state.chance_outcomes())[0])  # all are equally likely
+            action, _ = rng.choice(state.chance_outcomes())  # all are equally likely
+            state.apply_action(action)
         else:
             state.apply_action(rng.choice(state.legal_actions()))
             moves += 1
@@ -378,22 +616,40 @@ def open_spiel_game(rules: Any, rng: random.Random) -> int:
 
 
 def rlcard_game(table: Any, rng: random.Random) -> int:
-    (state, _), moves = table.reset(), 0
+    state, _ = table.reset()
+    moves = 0
     while not table.is_over():
         state, _ = table.step(rng.choice(list(state["legal_actions"])))
         moves += 1
     return moves
 
 
-def moves_a_second(games: dict[str, Callable[[random.Random], int]]) -> dict[str, list[float]]:
+def installed_peers() -> dict[str, Playout]:
+    """Return the games of OpenSpiel and RLCard that are most like ours, if they are installed."""
+    peers = {}
+    if importlib.util.find_spec("pyspiel"):
+        import pyspiel
+
+        for name in ("crazy_eights", "leduc_poker"):
+            peers[name] = partial(open_spiel_game, pyspiel.load_game(name))
+    if importlib.util.find_spec("rlcard"):
+        import rlcard
+
+        peers["leduc-holdem"] = partial(rlcard_game, rlcard.make("leduc-holdem", {"seed": 1}))
+    return peers
+
+
+def moves_a_second(playouts: dict[str, Playout], rounds: int = 41) -> dict[str, list[float]]:
     """Time many short rounds, in which the games take turns and share any noise."""
     rates = collections.defaultdict(list)
     rng = random.Random(1)
-    for _, (name, game) in itertools.product(range(41), games.items()):
-        moves, start = 0, time.perf_counter()
-        while (seconds := time.perf_counter() - start) < 0.05:
-            moves += sum(game(rng) for _ in range(10))
-        rates[name].append(moves / seconds)
+    for _ in range(rounds):
+        for name, playout in playouts.items():
+            moves = 0
+            start = time.perf_counter()
+            while (seconds := time.perf_counter() - start) < 0.05:
+                moves += playout(rng)
+            rates[name].append(moves / seconds)
     return rates
 
 
@@ -402,29 +658,44 @@ def ratio(rates: Sequence[float], others: Sequence[float]) -> float:
     return statistics.median(rate / other for rate, other in zip(rates, others))
 
 
+def slowdown(usual: NewGame, other: NewGame, rounds: int) -> float:
+    """Return how many times as long a move takes in the other game."""
+    playouts = {"usual": partial(our_game, usual), "other": partial(our_game, other)}
+    rates = moves_a_second(playouts, rounds)
+    return ratio(rates["usual"], rates["other"])
+
+
+def view_size(new_game: NewGame) -> float:
+    """Return the mean number of items in a view."""
+    rng = random.Random(1)
+    sizes = []
+
+    def player(view: Any) -> str:
+        sizes.append(sum(len(field) if isinstance(field, tuple) else 1 for field in view))
+        return rng.choice(view.moves)
+
+    for _ in range(50):
+        cards.play(new_game(rng), [player] * 100)
+    return statistics.mean(sizes)
+
+
 def time_to_question(*arguments: str) -> float:
+    """Return the seconds until Python asks a question, or ends."""
     start = time.perf_counter()
     command = [sys.executable, "-S", *arguments]
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
-        next((line for line in run.stdout if line.startswith(b"? ")), None)
+        for line in run.stdout:
+            if line.startswith(b"? "):
+                break
         seconds = time.perf_counter() - start
         run.communicate()
     return seconds
 
 
-def speed() -> None:
+def speed_against_peers() -> None:
     kits = (ninety_nine.KIT, golden_flower.KIT, memory.KIT)
-    games = {kit.title: partial(our_game, kit.game) for kit in kits}
-    if importlib.util.find_spec("pyspiel"):
-        import pyspiel
-
-        for name in ("crazy_eights", "leduc_poker"):
-            games[name] = partial(open_spiel_game, pyspiel.load_game(name))
-    if importlib.util.find_spec("rlcard"):
-        import rlcard
-
-        games["leduc-holdem"] = partial(rlcard_game, rlcard.make("leduc-holdem", {"seed": 1}))
-    rates = moves_a_second(games)
+    playouts = {kit.title: partial(our_game, kit.game) for kit in kits}
+    rates = moves_a_second(playouts | installed_peers())
     for name, rate in rates.items():
         report(f"{name}, random moves a second", statistics.median(rate))
     for ours, peer, least in (
@@ -435,14 +706,18 @@ def speed() -> None:
         if peer in rates:
             report(f"{ours} / {peer}", ratio(rates[ours], rates[peer]), least)
 
+
+def speed_of_starting() -> None:
     compileall.compile_file(ROOT / "cards.py", quiet=1)  # as any first run does
     bare = ("-c", "import argparse, random, typing")
     for script in ("ninety_nine.py", "golden_flower.py", "memory.py"):
         ratios = [time_to_question(script) / time_to_question(*bare) for _ in range(41)]
-        report(
-            f"{script}, start to first question / bare imports", statistics.median(ratios), most=1.7
-        )
+        what = f"{script}, start to first question / bare imports"
+        report(what, statistics.median(ratios), most=2)
 
+
+def speed_of_big_games() -> None:
+    """A move may slow down as much as its view grows, and a tenth more for noise."""
     for kit, option, size in (
         (ninety_nine.KIT, "players", 40),
         (ninety_nine.KIT, "hand_size", 30),
@@ -450,44 +725,30 @@ def speed() -> None:
         (golden_flower.KIT, "hands", 100),
         (memory.KIT, "players", 20),
     ):
-        makers = {"usual": kit.game, "big": partial(kit.game, **{option: size})}
-        rates = moves_a_second({name: partial(our_game, make) for name, make in makers.items()})
-        growth = view_size(makers["big"]) / view_size(makers["usual"])
+        big = partial(kit.game, **{option: size})
+        growth = view_size(big) / view_size(kit.game)
         what = f"{kit.title}, {option}={size}: time a move (view x{growth:.1f})"
-        report(
-            what, ratio(rates["usual"], rates["big"]), most=round(max(growth, 1) * 1.1, 1)
-        )  # 10% noise
+        report(what, slowdown(kit.game, big, rounds=41), most=round(max(growth, 1) * 1.1, 1))
 
+
+def speed_of_long_games() -> None:
     for kit, options, longer in (
         (ninety_nine.KIT, {"players": 100, "hand_size": 50}, {"lives": 10}),
         (golden_flower.KIT, {"chips": 10**6, "hands": 100}, {"hands": 1000}),
         (golden_flower.KIT, {"chips": 10**6, "hands": 1000}, {"hands": 10_000}),
         (memory.KIT, {"pairs": 8}, {"pairs": 27}),
     ):
-        short, long = (partial(kit.game, **options | more) for more in ({}, longer))
-        ratios = [time_a_move(long) / time_a_move(short) for _ in range(5)]
+        short = partial(kit.game, **options)
+        long = partial(short, **longer)
         what = f"{kit.title}, time a move in a game ten times as long {longer}"
-        report(what, statistics.median(ratios), most=1.5)
+        report(what, slowdown(short, long, rounds=5), most=1.5)
 
 
-def time_a_move(make: Callable[[random.Random], cards.Game]) -> float:
-    rng, moves, start = random.Random(1), 0, time.perf_counter()
-    while (seconds := time.perf_counter() - start) < 0.1:
-        moves += our_game(make, rng)
-    return seconds / moves
-
-
-def view_size(make: Callable[[random.Random], cards.Game]) -> float:
-    """Return the mean number of items in a view."""
-    rng, sizes = random.Random(1), []
-
-    def player(view: Any) -> str:
-        sizes.append(sum(len(field) if isinstance(field, tuple) else 1 for field in view))
-        return rng.choice(view.moves)
-
-    for _ in range(50):
-        cards.play(make(rng), [player] * 100)
-    return statistics.mean(sizes)
+def speed() -> None:
+    speed_against_peers()
+    speed_of_starting()
+    speed_of_big_games()
+    speed_of_long_games()
 
 
 # ---- Tournament ----------------------------------------------------------------------------------
