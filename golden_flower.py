@@ -71,7 +71,9 @@ def rate(low: int, middle: int, high: int, one_suit: bool) -> Strength:
 def strength(hand: Hand) -> Strength:
     """Rate three cards: a pair of kings with a nine is (Pattern.PAIR, (13, 9))."""
     a, b, c = hand
-    low, middle, high = sorted((VALUES[a.rank], VALUES[b.rank], VALUES[c.rank]))
+    values = [VALUES[a.rank], VALUES[b.rank], VALUES[c.rank]]
+    values.sort()
+    low, middle, high = values
     return rate(low, middle, high, a.suit == b.suit == c.suit)
 
 
@@ -86,7 +88,11 @@ def showdown(hands: Sequence[Hand]) -> list[int]:
     best = max(strengths)
     if best[0] is Pattern.BOMB and min(strengths)[0] is Pattern.SPECIAL_SINGLE:
         best = max(each for each in strengths if each[0] is not Pattern.BOMB)  # Bombs drop out
-    return [index for index, each in enumerate(strengths) if each == best]
+    winners = []
+    for index, each in enumerate(strengths):
+        if each == best:
+            winners.append(index)
+    return winners
 
 
 def compare(a: Hand, b: Hand) -> int:
@@ -100,6 +106,7 @@ def compare(a: Hand, b: Hand) -> int:
 MAX_PLAYERS = 17  # 51 of the 52 cards
 MAX_STAKE = 8  # in antes
 MAX_TURNS = 5
+COMPARES = tuple(f"compare {seat}" for seat in range(MAX_PLAYERS))  # the moves, by rival
 
 Contest = tuple[tuple[int, tuple[Card, ...]], ...]  # the seats and hands in one compare or showdown
 Shares = tuple[tuple[int, int], ...]  # each winner's seat, and the chips that they took
@@ -293,9 +300,10 @@ class GoldenFlower:
 
     def _pass_turn(self, seat: int, order: tuple[int, ...]) -> bool:
         """Give the turn to the next player still in, unless everyone has had all their turns."""
-        following = seat_after(seat, order)
+        place = order.index(seat)
+        following = order[(place + 1) % len(order)]
         if following not in self._playing:  # they have just lost a compare
-            following = seat_after(following, order)
+            following = order[(place + 2) % len(order)]
         if self._turns[following] == MAX_TURNS:
             return False
         self._give_turn(following)
@@ -319,7 +327,7 @@ class GoldenFlower:
                 moves.append("raise")
             for rival in self._playing:
                 if rival != seat and self._turns[rival]:
-                    moves.append(f"compare {rival}")
+                    moves.append(COMPARES[rival])
         else:
             moves.append("all-in")
         moves.append("surrender")
@@ -359,8 +367,12 @@ class GoldenFlower:
         self.turn = None
         self._pot = 0
         most = max(self._chips)
-        self.winners = tuple(seat for seat, chips in enumerate(self._chips) if chips == most)
-        return [(seat, chips, chips - self._start_chips) for seat, chips in enumerate(self._chips)]
+        standings = []
+        for seat, chips in enumerate(self._chips):
+            standings.append((seat, chips, chips - self._start_chips))
+            if chips == most:
+                self.winners += (seat,)
+        return standings
 
 
 def draw(rng: random.Random, deck: list[Card]) -> Card:
@@ -391,17 +403,13 @@ def cost(move: str, price: int, chips: int) -> int:
 
 def rival_in(move: str) -> int:
     """Return 3 for "compare 3"."""
-    return int(move.removeprefix("compare "))
+    return COMPARES.index(move)
 
 
 @functools.cache
 def seats_after(seat: int, players: int) -> tuple[int, ...]:
     """Go once round the table, starting with the next seat."""
     return tuple((seat + step) % players for step in range(1, players + 1))
-
-
-def seat_after(seat: int, order: tuple[int, ...]) -> int:
-    return order[(order.index(seat) + 1) % len(order)]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -638,7 +646,7 @@ def move_odds(view: View, worth: Worth) -> dict[str, float]:
     if outlook.grade is Grade.FAIR:
         # Only better hands would pay it more, so it ends the betting if it can.
         targets = sorted(rivals_on_offer(view), key=lambda seat: outlook.rivals[seat].draws)
-        return {f"compare {targets[0]}": 1} if targets else {"call": 1}
+        return {COMPARES[targets[0]]: 1} if targets else {"call": 1}
     # A bluff bets just as a strong hand would. An opener's raise would only scare off the weak.
     bets = bluff_odds(view, outlook) if outlook.grade is Grade.WEAK else 1
     may_raise = "raise" in view.moves and (outlook.desperate or not opening(view))
