@@ -2730,7 +2730,7 @@ class Clock:
         self.paused_at: float | None = None
         self.paused_for = 0.0  # seconds, in all
         self.alarm = Timer(loop)
-        self.sleep: asyncio.Future[None] | None = None
+        self.sleep: asyncio.Future[bool] | None = None
 
     @property
     def is_paused(self) -> bool:
@@ -2754,20 +2754,22 @@ class Clock:
         end = self.now() + seconds
         while self.is_paused or (self.now() < end and not until()):
             if not self.is_paused:
-                self.alarm.set(end - self.now(), self.wake)
+                self.alarm.set(end - self.now(), self.wake, True)
             self.sleep = self.loop.create_future()
             try:
-                await self.sleep
+                rang = await self.sleep
             finally:
                 self.alarm.cancel()
+            if rang and not self.is_paused:  # Windows may ring a little before `end`
+                return
 
     async def wait_out_pause(self) -> None:
         await self.wait(0)
 
-    def wake(self) -> None:
+    def wake(self, by_alarm: bool = False) -> None:
         """Have whoever waits look again at how things stand."""
         if self.sleep and not self.sleep.done():
-            self.sleep.set_result(None)
+            self.sleep.set_result(by_alarm)
 
 
 class Table:

@@ -669,7 +669,7 @@ class Bots(unittest.TestCase):
     def test_the_expert_reads_bets_and_takes_a_free_showdown(self):
         expert = golden_flower.BOTS["expert"]
         raised = after(
-            golden_flower_with(MIDDLE, "AS 9H 4D", hands_in_match=99), "raise", "raise", "raise"
+            golden_flower_with(MIDDLE, "AS 7H 4D", hands_in_match=99), "raise", "raise", "raise"
         )
         self.assertIn("surrender", choices(expert, raised.view(1)))
         broke = golden_flower_with("2S 4H 7D", HIGH, stacks=(0, 9))
@@ -685,27 +685,38 @@ class Bots(unittest.TestCase):
             self.assertGreater(rate, 0.5, (better, worse))
 
 
-class GoldenFlowerExpert(unittest.TestCase):
-    BOMB, RUBBISH = "AS AH AD", "2C 4H 7D"
+class GoldenFlowerSeat(unittest.TestCase):
+    """What the tests of Golden Flower's bots and hints share. Bob, in seat 1, is to move."""
 
-    def seat_one(self, hand, *moves, chips=(100, 100), left=99, **fields):
-        """Give seat 1's view. `chips` are as they stand after `moves`, and the pot is on top."""
+    BOMB = "AS AH AD"
+    PAIR = "5C 5H 9D"
+    ACE_KING = "AS KD 4H"
+    ACE_HIGH = "AS 7H 4D"
+    KING_HIGH = "KD 9H 4D"
+    RUBBISH = "2C 4H 7D"
+
+    def bob(self, hand, *moves, chips=(100, 100), left=99, **fields):
+        """Give Bob's view. `chips` are as they stand after `moves`, and the pot is on top."""
         others = [MIDDLE] * (len(chips) - 2)
         game = after(golden_flower_with(MIDDLE, hand, *others), *moves)
         return game.view(1)._replace(chips=chips, hands=1 + left, **fields)
 
-    def odds(self, view):
-        odds, _ = golden_flower.expert_odds(view, golden_flower.weigh(view))
-        return {move: share for move, share in odds.items() if share}
+    def habit(self, *moves, shown=None):
+        """Give twenty hands in which Ann made these moves, and showed this hand."""
+        history = tuple((0, move) for move in moves)
+        contest = ((0, parse_hand(shown)),) if shown else ()
+        return (golden_flower.Past(history, contest, ()),) * 20
 
-    def hint(self, view):
-        return golden_flower.hint(random.Random(1), view, NAMES)
+    def moves(self, view, bot="expert"):
+        return choices(golden_flower.BOTS[bot], view, 100)
 
-    def habit(self, *history, shown=None):
-        """Ten hands in which seat 0 made these moves, and showed this hand."""
-        shown = ((0, tuple(parse_hand(shown))),) if shown else ()
-        return (golden_flower.Past(tuple((0, move) for move in history), shown, ()),) * 10
+    def bluffs(self, view, bot="expert"):
+        """Count the times in 200 that the bot does not surrender."""
+        player = golden_flower.BOTS[bot](random.Random(1))
+        return sum(player(view) != "surrender" for _ in range(200))
 
+
+class GoldenFlowerExpert(GoldenFlowerSeat):
     def test_a_safe_lead_is_not_risked_even_on_a_bomb(self):
         # After a call the pot is 3, and each hand to come moves an ante from us to the rival.
         for chips, left, safe in (
@@ -717,94 +728,86 @@ class GoldenFlowerExpert(unittest.TestCase):
             ((0, 11), 4, False),
             ((40, 106, 54), 4, False),  # one rival may win the other's chips
             ((40, 107, 54), 4, True),
-            ((1000, 1400, 1000), 1, True),  # but only as fast as the limits allow
-            ((1000, 1100, 1000), 1, False),
         ):
-            view = self.seat_one(self.BOMB, "call", chips=chips, left=left)
-            self.assertEqual("surrender" in self.odds(view), safe, (chips, left))
-            self.assertEqual("Nobody can catch you" in self.hint(view), safe, (chips, left))
+            view = self.bob(self.BOMB, "call", chips=chips, left=left)
+            self.assertEqual("surrender" in self.moves(view), safe, (chips, left))
 
     def test_a_rival_who_is_out_of_the_last_hand_keeps_their_chips(self):
         for chips, safe in (((89, 90, 84), True), ((90, 90, 84), False), ((89, 90, 85), False)):
-            view = self.seat_one(self.BOMB, "surrender", "call", "call", chips=chips, left=0)
-            self.assertEqual("surrender" in self.odds(view), safe, chips)
+            view = self.bob(self.BOMB, "surrender", "call", "call", chips=chips, left=0)
+            self.assertEqual("surrender" in self.moves(view), safe, chips)
 
     def test_it_plays_any_hand_if_giving_up_loses_the_match(self):
-        for chips, left in (((99, 98), 0), ((150, 47), 0), ((101, 96), 3), ((196, 1), 2)):
-            view = self.seat_one(self.RUBBISH, "call", chips=chips, left=left)
-            self.assertNotIn("surrender", self.odds(view), (chips, left))
-            self.assertRegex(self.hint(view), r"As you are \d+ chips? behind .* bluff")
-        self.assertGreater(self.odds(self.seat_one(self.RUBBISH, "call"))["surrender"], 0.5)
-
-    def test_it_counts_on_no_rival_to_lose_a_lead_for_it(self):
-        view = self.seat_one(self.RUBBISH, "call", chips=(91, 90, 1), left=0)
-        self.assertNotIn("surrender", self.odds(view))
+        for chips, left in (((99, 98), 0), ((150, 47), 0), ((101, 96), 3), ((91, 90, 1), 0)):
+            view = self.bob(self.RUBBISH, "call", chips=chips, left=left)
+            self.assertNotIn("surrender", self.moves(view), (chips, left))
 
     def test_it_waits_for_a_hand_if_the_rival_plays_on_with_a_safe_lead(self):
-        view = self.seat_one(self.RUBBISH, "call", chips=(120, 77), left=7)
-        self.assertIn("surrender", self.odds(view))
+        view = self.bob(self.RUBBISH, "call", chips=(120, 77), left=7)
+        self.assertIn("surrender", self.moves(view))
 
-    def test_it_bluffs_by_the_score_and_never_when_it_cannot_work(self):
-        def folds(*moves, **fields):
-            return self.odds(self.seat_one(self.RUBBISH, *moves, **fields))["surrender"]
-
-        # Losing two more chips would give the rival a safe lead.
-        self.assertGreater(folds("call", chips=(101, 96), left=5), folds("call") + 0.1)
-        self.assertEqual(folds("call", chips=(93, 104), left=5), 1)  # they would lose the match
-        self.assertEqual(folds(*["call"] * 7, "raise", "raise"), 1)  # the showdown comes next
+    def test_it_keeps_a_good_hand_when_a_lost_compare_would_lose_the_match(self):
+        view = self.bob(self.ACE_KING, "call", chips=(145, 52), left=49)
+        self.assertNotIn("surrender", self.moves(view))
 
     def test_it_builds_a_pot_big_enough_to_catch_up(self):
-        behind = self.seat_one("AS 9H 4D", "call", chips=(108, 89), left=0)
-        self.assertEqual(set(self.odds(behind)), {"raise", "call"})
-        self.assertIn("19 chips behind in the last hand", self.hint(behind))
-        self.assertEqual(set(self.odds(self.seat_one("AS 9H 4D", "call"))), {"compare 0"})
+        view = self.bob(self.ACE_HIGH, "call", chips=(108, 89), left=0)
+        self.assertEqual(self.moves(view), {"raise", "call"})
 
-    def test_it_doubts_a_rival_who_has_shown_rubbish_or_always_raises(self):
-        for past, stays in (
-            ((), False),
-            (self.habit("call", shown=HIGH), False),
-            (self.habit("call", shown=self.RUBBISH), True),
-            (self.habit("raise"), True),
-            (self.habit("raise") * 9 + self.habit("call") * 2, False),  # it forgets
+    def test_it_opens_with_a_raise_only_when_it_has_nothing_more_to_lose(self):
+        view = golden_flower_with(self.BOMB, LOW).view(0)
+        self.assertEqual(self.moves(view._replace(hands=99)), {"call"})
+        self.assertIn("raise", self.moves(view._replace(chips=(90, 108))))
+
+    def test_it_counts_every_rival(self):
+        # The pot is the same, whether five rivals are still in or only Ann.
+        crowd = self.bob(self.ACE_KING, *["call"] * 7, chips=(100,) * 6, pot=5)
+        alone = crowd._replace(playing=(0, 1), moves=("call", "raise", "compare 0", "surrender"))
+        self.assertNotIn("surrender", self.moves(alone))
+        self.assertIn("surrender", self.moves(crowd))
+
+    def test_it_compares_with_the_weakest_looking_rival(self):
+        for moves, move in (
+            (("call", "call", "raise", "call"), "compare 0"),
+            (("call", "call", "call", "raise"), "compare 2"),
         ):
-            view = self.seat_one("AS 9H 4D", "raise", past=past)
-            self.assertEqual("surrender" not in self.odds(view), stays, past[:1])
-            self.assertEqual("Ann has raised (but often bets on" in self.hint(view), stays)
+            view = self.bob(self.PAIR, *moves, chips=(100, 100, 100), pot=20)
+            self.assertEqual(self.moves(view), {move})
 
-    def test_it_bluffs_a_rival_who_folds_too_much(self):
-        folder, stranger, caller = (
-            self.seat_one(self.RUBBISH, "call", past=past)
-            for past in (self.habit("call", "surrender"), (), self.habit("call"))
-        )
-        self.assertLess(self.odds(folder).get("surrender", 0), 0.1)
-        self.assertAlmostEqual(self.odds(stranger)["surrender"], 0.8, delta=0.1)
-        self.assertGreater(self.odds(caller)["surrender"], 0.95)
-        self.assertRegex(self.hint(folder), r"^raise\. .* a bluff: Ann often gives up\.$")
+    def test_it_bluffs_now_and_then(self):
+        self.assertIn(self.bluffs(self.bob(self.RUBBISH, "call")), range(40, 100))
 
-    def test_a_hint_gives_the_figures(self):
-        self.assertEqual(
-            self.hint(self.seat_one("AS 9H 4D", "call")),
-            "compare. Your Single beats 63% of hands; Ann has called, so your chance is 50%. "
-            "A compare (2 to win 3) needs a chance of 40%, so pay to compare, but don't let the "
-            "pot grow.",
-        )
-        behind = self.hint(self.seat_one(self.RUBBISH, "call", chips=(110, 87), left=0))
-        self.assertRegex(behind, "23 chips behind in the last hand, giving up .* so bluff")
-        self.assertIn("beats over 99% of", self.hint(self.seat_one(self.BOMB, "call")))
-        self.assertIn("beats under 1% of", self.hint(self.seat_one("2C 3H 5D", "call")))
+    def test_it_never_bluffs_a_rival_who_is_short_of_chips(self):
+        self.assertEqual(self.bluffs(self.bob(self.RUBBISH, "call", chips=(3, 6))), 0)
+        self.assertGreater(self.bluffs(self.bob(self.RUBBISH, "call", chips=(4, 6))), 0)
 
-    def test_a_hint_types_the_experts_move_and_tells_nothing_of_unseen_cards(self):
-        rng = random.Random(1)
-        for players, chips, blind in itertools.product((2, 3, 4), (4, 100), (False, True)):
-            game, names = GoldenFlower(rng, players, chips, blind=blind), NAMES[:players]
-            while game.turn is not None:
-                view, seed = game.view(game.turn), rng.random()
-                move = golden_flower.expert(random.Random(seed), view)
-                typed, why = golden_flower.hint(random.Random(seed), view, names).split(". ", 1)
-                self.assertEqual(golden_flower.read_move(view, names, cards.tidy(typed)), move)
-                self.assertNotRegex(typed, r"\d")
-                self.assertEqual(bool(re.search("%|Your", why)), bool(view.hand), why)
-                game.apply(rng.choice([move, move, rng.choice(view.moves)]))
+    def test_one_short_rival_among_others_stops_a_bluff(self):
+        view = self.bob(self.RUBBISH, *["call"] * 4, chips=(100, 100, 3))
+        self.assertEqual(self.bluffs(view), 0)
+
+    def test_it_never_bluffs_a_rival_who_would_lose_the_match_by_giving_up(self):
+        self.assertEqual(self.bluffs(self.bob(self.RUBBISH, "call", chips=(93, 104), left=5)), 0)
+
+    def test_it_never_bluffs_when_the_showdown_comes_next(self):
+        self.assertEqual(self.bluffs(self.bob(self.RUBBISH, *["call"] * 7, "raise", "raise")), 0)
+
+    def test_it_bluffs_more_against_a_rival_who_often_gives_up(self):
+        folder = self.bob(self.RUBBISH, "call", past=self.habit("call", "surrender"))
+        caller = self.bob(self.RUBBISH, "call", past=self.habit("call"))
+        self.assertGreater(self.bluffs(folder), 2 * self.bluffs(caller))
+
+    def test_it_doubts_a_rival_who_has_lately_shown_rubbish(self):
+        honest = self.habit("call", shown=HIGH)
+        wild = self.habit("call", shown=self.RUBBISH)
+        for past, stays in (((), False), (honest, False), (wild, True), (wild + honest, False)):
+            view = self.bob("KD JH 4D", "call", past=past)
+            self.assertEqual("surrender" not in self.moves(view), stays, past[-1:])
+
+    def test_a_blind_bet_tells_nothing(self):
+        for moves, stays in ((("raise", "look"), True), (("look", "raise", "look"), False)):
+            game = golden_flower_with(MIDDLE, self.ACE_HIGH, blind=True, hands_in_match=99)
+            view = after(game, *moves).view(1)._replace(pot=8)
+            self.assertEqual("surrender" not in self.moves(view), stays, moves)
 
     def test_the_past_holds_what_the_table_saw(self):
         game = after(golden_flower_with(HIGH, LOW, hands_in_match=3), "call", "compare 0")
@@ -813,10 +816,122 @@ class GoldenFlowerExpert(unittest.TestCase):
         second = (((1, "surrender"),), (), ((0, 2),))
         self.assertEqual(after(game, "surrender").view(0).past, (first, second))
 
-    def test_a_blind_bet_tells_nothing(self):
-        for moves, draws in ((("raise", "look"), False), (("look", "raise", "look"), True)):
-            view = after(golden_flower_with(MIDDLE, LOW, blind=True), *moves).view(1)
-            self.assertEqual(golden_flower.weigh(view).rivals[0].draws > 1, draws, moves)
+
+class GoldenFlowerGambler(GoldenFlowerSeat):
+    def test_it_is_the_default(self):
+        self.assertEqual(golden_flower.KIT.cpu, "gambler")
+
+    def test_whoever_beats_a_bot_is_pointed_to_the_next(self):
+        order = ["random", "steady", "gambler", "expert"]
+        tips = {bot: f"--cpu {better}" for bot, better in zip(order, order[1:])}
+        self.assertEqual(list(golden_flower.BOTS), order)
+        self.assertEqual(golden_flower.KIT.stronger, tips)
+
+    def test_it_ignores_the_score(self):
+        for hand, moves in (
+            (self.BOMB, {"raise", "call"}),
+            (self.ACE_HIGH, {"compare 0"}),
+            (self.RUBBISH, {"surrender", "raise", "call"}),
+        ):
+            for chips in ((100, 100), (47, 150), (150, 47)):
+                view = self.bob(hand, "call", chips=chips, left=0)
+                self.assertEqual(self.moves(view, "gambler"), moves, (hand, chips))
+
+    def test_it_calls_a_possible_bluff_with_a_good_hand(self):
+        view = self.bob(self.ACE_KING, "raise")
+        self.assertEqual(self.moves(view, "gambler"), {"compare 0"})
+
+    def test_it_takes_a_free_showdown(self):
+        view = golden_flower_with(self.RUBBISH, HIGH, stacks=(0, 9)).view(0)
+        self.assertEqual(self.moves(view, "gambler"), {"all-in"})
+
+
+class GoldenFlowerHints(GoldenFlowerSeat):
+    def hint(self, view, move=""):
+        """Return the first hint that gives this move."""
+        names = NAMES[: len(view.chips)]
+        hints = (golden_flower.KIT.hint(random.Random(seed), view, names) for seed in range(500))
+        return next(hint for hint in hints if hint.startswith(move))
+
+    def test_a_hint_gives_the_standing_and_one_reason(self):
+        self.assertEqual(
+            self.hint(self.bob(self.ACE_HIGH, "call")),
+            "compare. Your Single is above average. "
+            "It is worth staying in against Ann, but a bigger pot would not pay.",
+        )
+        self.assertEqual(
+            self.hint(self.bob(self.BOMB, "call"), "raise"),
+            "raise. Your Bomb is very strong. It is good enough to bet against Ann.",
+        )
+
+    def test_a_surrender_is_explained_by_the_rival_and_not_by_a_price(self):
+        self.assertEqual(
+            self.hint(self.bob(self.KING_HIGH, "raise"), "surrender"),
+            "surrender. Your Single is modest. "
+            "It is too likely to lose against Ann (who has raised).",
+        )
+
+    def test_a_safe_lead_is_named(self):
+        view = self.bob(self.BOMB, "call", chips=(90, 102), left=4)
+        self.assertIn("Nobody can catch you", self.hint(view))
+
+    def test_a_free_showdown_is_named(self):
+        view = golden_flower_with(self.RUBBISH, HIGH, stacks=(0, 9)).view(0)
+        self.assertIn("costs you nothing", self.hint(view))
+
+    def test_bets_in_this_hand_do_not_change_the_score(self):
+        for blind, moves in (
+            (False, ["raise"]),
+            (False, ["call", "raise", "raise"]),
+            (True, ["raise", "look", "call", "look", "raise"]),
+        ):
+            view = after(golden_flower_with(HIGH, self.RUBBISH, blind=blind), *moves).view(1)
+            self.assertIn("you were level when hand 1 of 1 was dealt", self.hint(view), moves)
+
+    def test_the_score_is_given_when_it_calls_for_a_risk(self):
+        view = self.bob(self.RUBBISH, "call", chips=(108, 89), left=0)
+        self.assertIn("may turn on this pot: you were 20 chips behind", self.hint(view))
+
+    def test_the_score_is_given_when_it_calls_for_care(self):
+        view = self.bob("QC QH 9D", "call", chips=(93, 104), left=5)
+        self.assertIn("could cost you the match: you were 10 chips ahead", self.hint(view))
+
+    def test_a_hint_names_the_most_dangerous_rival(self):
+        for moves, name in (
+            (("call", "call", "call", "call", "raise"), "Ann"),
+            (("call", "call", "raise", "call", "call"), "Cy Lee"),
+        ):
+            view = self.bob(self.RUBBISH, *moves, chips=(100,) * 4)
+            threat = f"{name} (who has raised) and 2 others."
+            self.assertIn(f"lose against {threat}", self.hint(view, "surrender"))
+            self.assertIn(f"a bluff, to scare off {threat}", self.hint(view, "raise"))
+
+    def hints_in_play(self):
+        """Yield views from small matches, each with its hint and the expert's own move."""
+        rng = random.Random(1)
+        for players, chips, blind in itertools.product((2, 3, 4), (4, 100), (False, True)):
+            game = GoldenFlower(rng, players, chips, hands=5, blind=blind)
+            while game.turn is not None:
+                view = game.view(game.turn)
+                seed = rng.random()
+                move = golden_flower.BOTS["expert"](random.Random(seed))(view)
+                yield view, golden_flower.KIT.hint(random.Random(seed), view, NAMES[:players]), move
+                game.apply(rng.choice([move, move, rng.choice(view.moves)]))
+
+    def test_a_hint_is_the_experts_move_as_a_person_would_type_it(self):
+        for view, hint, move in self.hints_in_play():
+            typed, _ = hint.split(". ", 1)
+            question = golden_flower.KIT.ask(view, NAMES[: len(view.chips)])
+            self.assertEqual(question.read(cards.tidy(typed)), move)
+
+    def test_a_hint_has_no_figure_but_the_score(self):
+        for _, hint, _ in self.hints_in_play():
+            self.assertNotRegex(hint.partition(": you were")[0], r"%|\d(?! other)")
+
+    def test_a_hint_tells_nothing_of_unseen_cards(self):
+        for view, hint, _ in self.hints_in_play():
+            if not view.hand:
+                self.assertNotIn("Your", hint)
 
 
 class NinetyNineExpert(unittest.TestCase):
@@ -1645,7 +1760,7 @@ print(set({words(slow)}) & set(sys.modules))"""
         self.assertLess(pauses[-1], 0.01)
 
     def test_a_hint_teaches(self):
-        for script, reason in zip(SCRIPTS, (r"\w+\. [A-Z]", r"\w+\. Your \w+ beats \d+% of hands")):
+        for script, reason in zip(SCRIPTS, (r"\w+\. [A-Z]", r"\w+\. Your \w+ is \w+")):
             out = self.output(f"{script} --seed 1", "hint\n")
             self.assertRegex(out, "The expert's move: " + reason)
 
@@ -2517,7 +2632,7 @@ sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.
                 "--level 6",
             ),
             ("memory.py --level 6 --pairs 2", ["a1 a2", "b1 b2"], None),
-            ("golden_flower.py --hands 1 --cpu steady --seed 0", ["call"], "--cpu expert"),
+            ("golden_flower.py --hands 1 --cpu steady --seed 0", ["call"], "--cpu gambler"),
             ("golden_flower.py --hands 1 --cpu steady", ["fold"], None),
         ):
             pty = Pty(self, f"{command} --delay 0")
@@ -2799,7 +2914,8 @@ class Hosted(Seating, unittest.TestCase):
     def serve(self, command="golden_flower.py", options=""):
         settings = settings_of(f"{command} serve {options}")
         selector = SkippingSelector()
-        self.loop = asyncio.SelectorEventLoop(selector)
+        with mock.patch("time.get_clock_info", return_value=mock.Mock(resolution=1e-9)):
+            self.loop = asyncio.SelectorEventLoop(selector)
         self.loop.time = lambda: selector.now
         self.log = []
         self.errors = []
@@ -4066,7 +4182,7 @@ def load_tests(loader, tests, pattern):
     """Run side by side those tests that patch nothing in this process, and the rest alone."""
     tests = [test for suite in tests for test in suite]
     waiting = (Tournaments, Terminals, ConnectAtATerminal, Sockets, Connect)
-    computing = (RandomGames, Bots, GoldenFlowerHands, GoldenFlowerExpert, NinetyNineExpert)
+    computing = (RandomGames, Bots, GoldenFlowerHands, GoldenFlowerSeat, NinetyNineExpert)
     shared = [test for test in tests if isinstance(test, waiting + computing)]
     random.Random(1).shuffle(shared)  # so that some compute while others wait
     alone = [test for test in tests if test not in shared]

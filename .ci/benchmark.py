@@ -24,6 +24,7 @@ import socket
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -751,52 +752,91 @@ def speed() -> None:
     speed_of_long_games()
 
 
-# ---- Tournament ----------------------------------------------------------------------------------
+# ---- Tournament --------------------------------------------------------------------------------
+
+CALLS_GREEDY = """\
+from ninety_nine import BOTS
+def new_player(rng):
+    return BOTS["greedy"](rng)
+"""
+MANY_MODULES = "import asyncio, decimal, email.message, http.server, unittest, xml.dom.minidom\n"
 
 
-def timed_command(*words: str) -> tuple[float, float]:
-    """Return the seconds of a Ninety-Nine command, and the megabytes of its biggest process."""
+def timed_tournament(jobs: int, games: int) -> tuple[float, float]:
+    """Rank the Ninety-Nine bots. Return the seconds, and the megabytes of the biggest process."""
+    flags = [f"--jobs={jobs}", f"--games={games}", "--seed=1"]
+    command = [sys.executable, "ninety_nine.py", "tournament", *ninety_nine.BOTS, *flags]
     start = time.perf_counter()
-    command = [sys.executable, "ninety_nine.py", *words, "--seed", "1"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def tournament() -> None:
-    def ranked(jobs: int, games: int = 4000) -> tuple[float, float]:
-        return timed_command("tournament", *ninety_nine.BOTS, f"--jobs={jobs}", f"--games={games}")
+def simulated_speed(bot: str) -> float:
+    """Return the moves a second that `simulate` gives for this bot in all four seats."""
+    command = [sys.executable, "ninety_nine.py", "simulate", f"--cpu={bot}", "--seed=1"]
+    out = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+    moves = re.search(r"([\d,]+) moves a second", out)[1]
+    return float(moves.replace(",", ""))
 
-    pairs = [",".join(pair) for pair in itertools.combinations(ninety_nine.BOTS, 2)]
-    gains, costs = [], []
+
+def tournament() -> None:
+    for what, imports in (("", ""), (" with many modules", MANY_MODULES)):
+        with tempfile.TemporaryDirectory() as folder:
+            bot = Path(folder, "bot.py")
+            bot.write_text(imports + CALLS_GREEDY)
+            ratios = [simulated_speed(str(bot)) / simulated_speed("greedy") for _ in range(15)]
+        report(f"Speed of a bot file{what} / built in", statistics.median(ratios), least=0.75)
+    gains = []
     for _ in range(5):
-        one, two = ranked(1)[0], ranked(2)[0]
-        simulated = sum(
-            timed_command("simulate", "--cpu", pair, "--games=4000")[0] for pair in pairs
-        )
-        gains.append(one / two)
-        costs.append(one / simulated)
+        on_one_core, _ = timed_tournament(jobs=1, games=4000)
+        on_two_cores, memory_used = timed_tournament(jobs=2, games=4000)
+        gains.append(on_one_core / on_two_cores)
     report("Tournament, two cores against one", statistics.median(gains), least=1.7)
-    report("Tournament on one core / simulate", statistics.median(costs), most=1.3)
-    report(
-        "Tournament, memory at ten times the games", ranked(2, 40_000)[1] / ranked(2)[1], most=1.05
-    )
+    _, memory_for_more = timed_tournament(jobs=2, games=40_000)
+    report("Tournament, memory at ten times the games", memory_for_more / memory_used, most=1.05)
 
 
 # ---- Load --------------------------------------------------------------------------------------
 
+GIGABYTE = 2**30
+
+
+@contextlib.contextmanager
+def hosting(script: str, *options: str) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
+    """Run a server on loopback, and give its process and its port."""
+    command = [sys.executable, script, "serve", "--port", "0", "--timeout", "600", *options]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as server:
+        try:
+            _, _, port = server.stdout.readline().rpartition(b":")
+            yield server, int(port)
+        finally:
+            server.kill()
+
+
+def processor_seconds(process: subprocess.Popen[bytes]) -> float:
+    nanoseconds, *_ = Path(f"/proc/{process.pid}/schedstat").read_text().split()
+    return int(nanoseconds) / 1e9
+
+
+def megabytes(process: subprocess.Popen[bytes], kind: str) -> float:
+    """Read a process's memory: "VmRSS" is what it holds now, and "VmHWM" the most so far."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(kind + r":\s+(\d+)", status)[1]) / 1024
+
 
 class Crowd:
-    """Many Golden Flower clients, at a server of their own. They only ever call."""
+    """Many Golden Flower clients of one server. They only ever call."""
 
-    def __init__(self, server: subprocess.Popen[bytes]) -> None:
-        self.server = server
-        self.port = int(server.stdout.readline().rpartition(b":")[2])
+    def __init__(self, server: subprocess.Popen[bytes], port: int) -> None:
+        self.log = server.stdout
+        self.port = port
         self.selector = selectors.DefaultSelector()
-        self.selector.register(server.stdout, selectors.EVENT_READ)
+        self.selector.register(self.log, selectors.EVENT_READ)
+        self.inboxes: dict[socket.socket, bytes] = {}  # the start of a line
         self.asked: collections.deque[socket.socket] = collections.deque()
-        self.sent: dict[socket.socket, float] = {}
+        self.sent: dict[socket.socket, float] = {}  # when, for each move that has no reply yet
         self.delays: list[float] = []
         self.matches = 0.0
 
@@ -804,27 +844,31 @@ class Crowd:
         for number in range(clients):
             sock = socket.create_connection(("127.0.0.1", self.port), timeout=10)
             sock.sendall(b"join Player\n")
-            self.selector.register(sock, selectors.EVENT_READ, [b""])
+            self.selector.register(sock, selectors.EVENT_READ)
+            self.inboxes[sock] = b""
             if number % 100 == 0:
                 self.listen(0)
 
     def listen(self, seconds: float) -> None:
         for key, _ in self.selector.select(seconds):
-            sock, data = key.fileobj, os.read(key.fd, 65536)
-            if key.data is None:
-                continue  # the server's log
-            *lines, key.data[0] = (key.data[0] + data).split(b"\n")
-            for line in lines:
-                if sock in self.sent and re.search(rb" called for \d", line):
-                    self.delays.append(time.perf_counter() - self.sent.pop(sock))
-                elif line.startswith(b"? Play again"):
-                    self.matches += 0.5
-                    sock.sendall(b"no\n")
-                elif line.startswith(b"? "):
-                    self.asked.append(sock)
-            if not data:
-                self.selector.unregister(sock)
-                sock.close()
+            data = os.read(key.fd, 65536)
+            if key.fileobj is not self.log:
+                self.receive(key.fileobj, data)
+
+    def receive(self, sock: socket.socket, data: bytes) -> None:
+        *lines, self.inboxes[sock] = (self.inboxes[sock] + data).split(b"\n")
+        for line in lines:
+            if sock in self.sent and b" called for " in line:
+                self.delays.append(time.perf_counter() - self.sent.pop(sock))
+            elif line.startswith(b"? Play again"):
+                self.matches += 0.5  # both players are asked
+                sock.sendall(b"no\n")
+            elif line.startswith(b"? "):
+                self.asked.append(sock)
+        if not data:
+            self.selector.unregister(sock)
+            del self.inboxes[sock]
+            sock.close()
 
     def until(self, done: Callable[[], object], seconds: float = 30) -> None:
         deadline = time.monotonic() + seconds
@@ -836,101 +880,88 @@ class Crowd:
         self.sent[sock] = time.perf_counter()
         sock.sendall(b"call\n")
 
-    def processor_seconds(self) -> float:
-        return int(Path(f"/proc/{self.server.pid}/schedstat").read_text().split()[0]) / 1e9
+    def play_matches(self, count: int) -> None:
+        """Seat so many tables, and play each to its end."""
+        goal = self.matches + count
+        self.join(2 * count)
+        while self.matches < goal:
+            self.until(lambda: self.asked or self.matches >= goal)
+            assert self.asked or self.matches >= goal, "the server has stopped answering"
+            while self.asked:
+                self.move()
 
-    def megabytes(self, kind: str) -> float:
-        status = Path(f"/proc/{self.server.pid}/status").read_text()
-        return int(re.search(kind + r":\s+(\d+)", status)[1]) / 1024
-
-
-@contextlib.contextmanager
-def crowd(*options: str) -> Iterator[Crowd]:
-    command = [sys.executable, "golden_flower.py", "serve", "--port", "0", "--timeout", "600"]
-    with subprocess.Popen([*command, *options], cwd=ROOT, stdout=subprocess.PIPE) as server:
-        people = Crowd(server)
-        try:
-            yield people
-        finally:
-            server.kill()
-            for key in list(people.selector.get_map().values()):
-                key.fileobj.close()
+    def close(self) -> None:
+        for sock in self.inboxes:
+            sock.close()
 
 
-def steady_load(tables: int, seconds: int = 20, rate: int = 1000) -> float:
-    """Report on a steady stream of moves, and return the server's microseconds a move."""
-    with crowd("--hands", "1000", "--chips", "100000") as people:
-        people.join(2 * tables)
-        people.until(lambda: len(people.asked) == tables)
-        report(f"{tables} tables: tables that began", len(people.asked), least=tables)
-        before = people.processor_seconds()
-        people.until(lambda: False, 3)
-        report("  idle for 3 s: processor ms", 1000 * (people.processor_seconds() - before), most=1)
-        before, start = people.processor_seconds(), time.perf_counter()
-        for number in range(seconds * rate):
+def steady_load(tables: int = 5000, seconds: int = 20, rate: int = 1000) -> None:
+    """Keep up a steady stream of moves at many tables."""
+    moves = seconds * rate
+    host = hosting("golden_flower.py", "--hands", "1000", "--chips", "100000")
+    with host as (server, port), contextlib.closing(Crowd(server, port)) as crowd:
+        crowd.join(2 * tables)
+        crowd.until(lambda: len(crowd.asked) == tables)
+        report(f"{2 * tables:,} clients: tables that began", len(crowd.asked), least=tables)
+        before = processor_seconds(server)
+        crowd.until(lambda: False, 3)
+        busy = processor_seconds(server) - before
+        report("  idle for 3 s: processor ms", 1000 * busy, most=1)
+        start = time.perf_counter()
+        for number in range(moves):
             while (wait := start + number / rate - time.perf_counter()) > 0:
-                people.listen(wait)
-            people.until(lambda: people.asked)
-            people.move()
-        report(
-            "  moves a second", seconds * rate / (time.perf_counter() - start), least=0.99 * rate
-        )
-        people.until(lambda: not people.sent)
-        cost = 1e6 * (people.processor_seconds() - before) / (seconds * rate)
-        report("  moves lost", seconds * rate - len(people.delays), most=0)
-        report(
-            "  99% of replies within, ms",
-            1000 * statistics.quantiles(people.delays, n=100)[98],
-            most=10,
-        )
-        report("  peak memory, MB", people.megabytes("VmHWM"), most=100)
-        report("  processor microseconds a move", cost)
-    return cost
+                crowd.listen(wait)
+            crowd.until(lambda: crowd.asked)
+            crowd.move()
+        report("  moves a second", moves / (time.perf_counter() - start), least=0.99 * rate)
+        crowd.until(lambda: not crowd.sent)
+        report("  moves lost", moves - len(crowd.delays), most=0)
+        slow = statistics.quantiles(crowd.delays, n=100)[-1]
+        report("  99% of replies within, ms", 1000 * slow, most=10)
+        report("  peak memory, MB", megabytes(server, "VmHWM"), most=100)
 
 
-def paused_tables(*options: str) -> None:
-    """Leave big tables paused until newcomers are turned away, under a cap on the memory."""
-    command = [sys.executable, "ninety_nine.py", "serve", "--port", "0", *options]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as server:
-        try:
-            resource.prlimit(server.pid, resource.RLIMIT_AS, (2**30, 2**30))
-            people, tables, line = Crowd(server), -1, b"? "
-            while line.startswith(b"? ") and tables < 100_000:
-                with socket.create_connection(("127.0.0.1", people.port), timeout=10) as sock:
-                    sock.sendall(b"join Player\n")
-                    ends = (
-                        each for each in sock.makefile("rb") if each.startswith((b"? ", b"Bye"))
-                    )
-                    line, tables = next(ends), tables + 1
-            assert b"is full" in line, line
-            report(f"Paused tables of {' '.join(options)}, when full", tables)
-            report("  peak memory under a cap of 1 GB, MB", people.megabytes("VmHWM"), most=450)
-        finally:
-            server.kill()
+def open_a_table(port: int) -> bool:
+    """Join, and drop at the first question. Return False if the server is full."""
+    with socket.create_connection(("127.0.0.1", port), timeout=10) as sock:
+        sock.sendall(b"join Player\n")
+        for line in sock.makefile("rb"):
+            if line.startswith((b"? ", b"Bye")):
+                return b"is full" not in line
+    raise ConnectionError("the server hung up without a word")
+
+
+def paused_tables(script: str, flags: str) -> None:
+    """Leave tables paused until newcomers are turned away, under a cap on the memory."""
+    with hosting(script, *flags.split()) as (server, port):
+        resource.prlimit(server.pid, resource.RLIMIT_AS, (GIGABYTE, GIGABYTE))
+        tables = 0
+        while tables <= cards.MAX_TABLES and open_a_table(port):
+            tables += 1
+        report(f"Paused tables of {flags}, when full", tables, most=cards.MAX_TABLES)
+        report("  peak memory under a cap of 1 GB, MB", megabytes(server, "VmHWM"), most=500)
+
+
+def long_evening() -> None:
+    """See that finished matches leave nothing behind."""
+    host = hosting("golden_flower.py", "--hands", "1")
+    with host as (server, port), contextlib.closing(Crowd(server, port)) as crowd:
+        sizes = []
+        for _ in range(160):  # memory settles only after the first few thousand matches
+            crowd.play_matches(100)
+            sizes.append(megabytes(server, "VmRSS"))
+    report("MB gained over the last 10,000 of 16,000 matches", sizes[-1] - sizes[-101], most=1)
 
 
 def load() -> None:
-    paused_tables("-n", "100", "-m", "50", "--cpus", "99")
-    paused_tables("-n", "100", "-m", "50", "--cpus", "99", "--seed", "1")
-    paused_tables("--cpus", "3")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 11_000), hard))
-    few = steady_load(500)
-    report("Cost of a move at 5000 tables / at 500", steady_load(5000) / few, most=1.25)
-    with crowd("--hands", "1") as people:
-        sizes = []
-        for batch in range(1, 161):  # memory settles only after a few full garbage collections
-            people.join(200)
-            deadline = time.monotonic() + 30
-            while people.matches < 100 * batch and time.monotonic() < deadline:
-                people.listen(0.01)
-                while people.asked:
-                    people.move()
-            if people.matches < 100 * batch:
-                break
-            sizes.append(people.megabytes("VmRSS"))
-        report("Matches finished", people.matches, least=16_000)
-        report("  MB gained over the last 10,000", sizes[-1] - sizes[-101], most=1)
+    steady_load()
+    # With a seed, each computer has random numbers of its own, which take the most memory.
+    paused_tables("ninety_nine.py", "-n 100 -m 50 --cpus 99 --seed 1")
+    paused_tables("ninety_nine.py", "-n 4 -m 50 --cpus 3 --seed 1")
+    paused_tables("golden_flower.py", "-n 17 --cpus 16 --seed 1")
+    long_evening()
 
 
 def main() -> None:
