@@ -1700,6 +1700,8 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
 
 WORKER = "tournament worker"
 OUR_CODE, LOADING, CHOOSING = range(3)  # what a worker is doing
+EXTENDED_LIMITS = 9  # Windows' JobObjectExtendedLimitInformation
+KILL_ON_JOB_CLOSE = 0x2000  # and its JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 handed_over: list[Kit] = []  # the Kit, which a worker can't be sent: lambdas can't be pickled
 
 
@@ -1782,22 +1784,27 @@ def end_worker() -> NoReturn:
 
 
 def end_with_parent() -> None:
-    """Make sure that this worker ends when the tournament does, even if that is killed."""
+    """On POSIX, make sure that this worker ends when the tournament does, even if it is killed."""
     import multiprocessing
-    import threading
 
-    def watch() -> None:
+    os.setsid()  # whatever a bot starts is now in our group of processes
+    if os.fork() == 0:  # not a thread, which a bot that is stuck in C code would hold up
         parent = multiprocessing.parent_process()
         assert parent
         parent.join()
         end_worker()
 
+
+def end_workers_with_us() -> None:
+    """On Windows, have the system end every process that we start, once we have ended."""
     if sys.platform == "win32":
-        threading.Thread(target=watch, daemon=True).start()
-    else:
-        os.setsid()  # whatever a bot starts is now in our group of processes
-        if os.fork() == 0:  # not a thread, which a bot that is stuck in C code would hold up
-            watch()
+        kernel = ctypes.windll.kernel32
+        # A JOBOBJECT_EXTENDED_LIMIT_INFORMATION, which is all zeros but for its LimitFlags.
+        size = 144 if sys.maxsize > 2**32 else 112
+        limits = (ctypes.c_uint32 * (size // 4))(0, 0, 0, 0, KILL_ON_JOB_CLOSE)
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        kernel.SetInformationJobObject(job, EXTENDED_LIMITS, limits, size)
+        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(kernel.GetCurrentProcess()))
 
 
 def play_job(job: Job, board: Scoreboard) -> None:
@@ -1823,7 +1830,8 @@ def work(job: Job, board: Scoreboard) -> None:
     sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     for descriptor in (0, 1, 2):
         os.dup2(sys.stdout.fileno(), descriptor)
-    end_with_parent()
+    if sys.platform != "win32":
+        end_with_parent()
     try:
         play_job(job, board)
     except (Fault, BadUsage) as error:
@@ -1970,6 +1978,7 @@ def way_to_start() -> Any:
 
 def run_pairings(pairings: Sequence[Pairing], jobs: int, terminal: Terminal) -> None:
     """Keep so many pairings going at once, until all are over."""
+    end_workers_with_us()
     processes = way_to_start()
     waiting = deque(pairings)
     running: list[Pairing] = []
