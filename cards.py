@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import csv
 import errno
 import gc
 import glob
@@ -29,7 +28,6 @@ import sys
 import time
 import traceback
 import unicodedata
-import weakref
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
@@ -2142,6 +2140,8 @@ def gradebook_row(results: Results, entry: Entry, rivals: Sequence[Entry]) -> li
 
 
 def write_gradebook(results: Results, path: str) -> None:
+    import csv
+
     entries = [*results.sound, *results.failures]
     rivals = [as_text(entry.label) for entry in entries]
     with open(path, "w", encoding="utf-8-sig", newline="") as file:  # Excel needs the -sig
@@ -3205,6 +3205,8 @@ class Server:
     def __init__(
         self, settings: Settings, loop: asyncio.AbstractEventLoop, log: Callable[..., None]
     ) -> None:
+        import weakref
+
         self.settings = settings
         self.loop = loop
         self.log = log

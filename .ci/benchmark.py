@@ -755,9 +755,9 @@ def speed() -> None:
 # ---- Tournament --------------------------------------------------------------------------------
 
 CALLS_GREEDY = """\
-from ninety_nine import BOTS
-def new_player(rng):
-    return BOTS["greedy"](rng)
+from ninety_nine import greedy
+def choose(view):
+    return greedy(None, view)
 """
 MANY_MODULES = "import asyncio, decimal, email.message, http.server, unittest, xml.dom.minidom\n"
 
@@ -939,7 +939,7 @@ def paused_tables(script: str, flags: str) -> None:
         while tables <= cards.MAX_TABLES and open_a_table(port):
             tables += 1
         report(f"Paused tables of {flags}, when full", tables, most=cards.MAX_TABLES)
-        report("  peak memory under a cap of 1 GB, MB", megabytes(server, "VmHWM"), most=500)
+        report("  peak memory under a cap of 1 GB, MB", megabytes(server, "VmHWM"), most=450)
 
 
 def long_evening() -> None:
