@@ -12,7 +12,6 @@ import argparse
 import contextlib
 import errno
 import gc
-import glob
 import importlib.machinery
 import importlib.util
 import itertools
@@ -2008,6 +2007,8 @@ def short_name(name: str, names: Sequence[str]) -> str:
 
 def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
     """Return the entries that these words name, in an order that does not depend on theirs."""
+    import glob
+
     names = []
     for word in words:
         files = [path for path in glob.glob(word) if os.path.isfile(path)]  # cmd leaves a * to us
@@ -3428,17 +3429,22 @@ class SavedSeats:
 
     def load(self) -> None:
         """Find this command's files, and delete any command's that are too old to be of use."""
-        found = []
-        for path in glob.glob(os.path.join(glob.escape(self.folder), "seat-*")):
+        files = []
+        with contextlib.suppress(OSError):
+            files = [file for file in os.scandir(self.folder) if file.name.startswith("seat-")]
+            files.sort(key=os.path.getmtime)
+        for file in files:
             with contextlib.suppress(OSError):
-                saved = os.path.getmtime(path)
-                if saved < time.time() - STALE_SECONDS:
-                    os.remove(path)
-                    continue
-                with open(path, encoding="ascii", errors="replace") as file:
-                    if file.readline() == self.heading:
-                        found.append((saved, printable(file.readline(100)), path))
-        self.paths = {code: path for _, code, path in sorted(found)}
+                self.load_file(file.path)
+
+    def load_file(self, path: str) -> None:
+        if os.path.getmtime(path) < time.time() - STALE_SECONDS:
+            os.remove(path)
+            return
+        with open(path, encoding="ascii", errors="replace") as file:
+            if file.readline() == self.heading:
+                code = printable(file.readline(100))
+                self.paths[code] = path
 
     def save(self, code: str) -> None:
         import tempfile
