@@ -1302,7 +1302,7 @@ class Match:
         return f"Wins so far: {', '.join(scores) or 'none'}"
 
 
-# ---- Slips: a new game is tried out before anyone sits down --------------------------------------
+# ---- Checks: a new game is tried out before anyone sits down -------------------------------------
 
 
 def try_call(
@@ -1999,10 +1999,14 @@ def run_pairings(pairings: Sequence[Pairing], jobs: int, terminal: Terminal) -> 
 
 
 def short_name(name: str, names: Sequence[str]) -> str:
-    """Return a file's own name, with as much of its folder as tells it from its namesakes."""
-    namesakes = [each for each in names if os.path.basename(each) == os.path.basename(name)]
-    shared_folder = os.path.dirname(os.path.commonprefix(namesakes))
-    return printable(name.removeprefix(shared_folder).lstrip("/\\"))
+    """Return a file's own name, with as many of its folders as tell it from its namesakes."""
+    parts = os.path.normpath(name).split(os.sep)
+    others = [os.path.normpath(each).split(os.sep) for each in names]
+    others = [other for other in others if other != parts]
+    count = 1
+    while any(other[-count:] == parts[-count:] for other in others):
+        count += 1
+    return printable("/".join(parts[-count:]))
 
 
 def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
@@ -2141,6 +2145,7 @@ def gradebook_row(results: Results, entry: Entry, rivals: Sequence[Entry]) -> li
 
 
 def write_gradebook(results: Results, path: str) -> None:
+    """Write a row for each entry. Every share is a number from 0 to 1."""
     import csv
 
     entries = [*results.sound, *results.failures]
@@ -3389,9 +3394,12 @@ async def run_server(settings: Settings, listener: socket.socket, log: Callable[
         return await statuses.get()
     finally:
         door.cancel()
-        for connection in list(server.clients):
+        connections = list(server.clients)
+        for connection in connections:
             connection.bye(SHUTTING_DOWN)
         await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
+        for connection in connections:
+            connection.transport.abort()
 
 
 def serve(settings: Settings, terminal: Terminal) -> None:
@@ -3905,13 +3913,17 @@ def prepare(settings: Settings, options: Sequence[Option], typed: Typed) -> Sett
 
 # ---- Command line: modes, options and exit statuses ----------------------------------------------
 
-SEED = Option("--seed", None, "deal the same cards as the last time with this number", (0, 10**20))
+SEED = Option("--seed", None, "the same number always deals the same cards", (0, 10**20))
 LOOKS = (
-    Option("--ascii", False, "draw with ASCII characters only"),
+    Option("--ascii", False, "use only ASCII, as happens anyway where suits can't be shown"),
     Option("--plain", False, "use words and no pictures, for a screen reader"),
 )
 Given = Mapping[str, Any]  # the values of the options that were typed, by name
 USAGE = "[mode] [options]"
+ABOUT_SCRIPTS = """\
+Moves can be piped in as UTF-8 text, one to a line. That plays one game, with no pauses or \
+confirmations. The exit status is 0 after quit or the end of the input, 1 after a failure, 2 for a \
+bad option and 130 after Ctrl-C. Set the environment variable NO_COLOR to turn colour off."""
 # These have a space, so no option can have the same name.
 MODE_WORDS = "mode words"
 WANTS_HELP = "wants help"
@@ -3955,7 +3967,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         *kit.options,
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
-        Option("--cpus", 0, "seats of each table that computers fill", (0, seats - 1)),
+        Option("--cpus", 0, "computer seats at each table", (0, seats - 1)),
         SERVE_CPU,
         timeout,
         Option("--max-clients", MAX_CLIENTS, "connections at once", (1, 1_000_000)),
@@ -4042,7 +4054,8 @@ def show_options(kit: Kit, mode: Mode) -> str:
     _, _, text = make_parser(mode.options).format_help().partition("\n\n")  # less the usage
     if any(option.name in ("cpu", "jobs") for option in mode.options):
         bots = [f"{name} (the default)" if name == kit.cpu else name for name in kit.bots]
-        bots.append("a .py file that defines choose(view) or new_player(rng)")
+        if SERVE_CPU not in mode.options:
+            bots.append("a .py file that defines choose(view) or new_player(rng)")
         text += f"\nA computer player is {listing(bots)}."
     return text.strip("\n")
 
@@ -4074,7 +4087,7 @@ def show_usage(kit: Kit, modes: Mapping[str, Mode], word: str) -> str:
         parts = [f"{kit.title}. {first_line}"]
         if "play" in modes:
             parts.append(show_options(kit, modes["play"]))
-        parts.append(show_modes(modes))
+        parts += [show_modes(modes), ABOUT_SCRIPTS]
     columns, _ = Screen.size()
     rows = [row for line in "\n\n".join(parts).split("\n") for row in wrap(line, columns - 1)]
     return "\n".join([f"usage: {command()} {usage}", "", *rows])

@@ -994,15 +994,17 @@ def show_why(view: View, move: str, names: Names) -> str:
     if not view.chips[view.seat]:
         return "A showdown costs you nothing."
     if outlook.grade is Grade.WEAK and move != "surrender":
-        return f"This is a bluff, to scare off {threat}."
+        return f"This is a bluff, in the hope of scaring off {threat}."
     if outlook.grade > for_chips:
-        return f"The match may turn on this pot: {show_score(view)}."
+        return f"This is a gamble to win the match: {show_score(view)}."
     if outlook.grade < for_chips:
         return f"Losing much here could cost you the match: {show_score(view)}."
     if outlook.grade is Grade.WEAK:
         return f"It is too likely to lose against {threat}."
     if outlook.grade is Grade.FAIR:
-        return f"It is worth staying in against {threat}, but a bigger pot would not pay."
+        return f"It is worth staying in against {threat}, but not good enough to raise."
+    if move == "call" and "raise" in view.moves:
+        return f"Just call for now, so as not to scare off {threat}."
     return f"It is good enough to bet against {threat}."
 
 

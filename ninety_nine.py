@@ -377,7 +377,7 @@ def explain(view: View, move: str, names: Names) -> str:
     if len(safe_moves(view)) == 1:
         return f"It is your only move that stays within {LIMIT}."
     if move == "10":
-        return f"It is the weakest {escape}, as it makes room for others too, so spend it first."
+        return f"It is the weakest {escape}, since it helps the next player too."
     if total == LIMIT:
         return f"It leaves {total}, so {rival} needs an {escape} to avoid a bust."
     if total > ROOMY:

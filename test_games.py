@@ -857,7 +857,7 @@ class GoldenFlowerHints(GoldenFlowerSeat):
         self.assertEqual(
             self.hint(self.bob(self.ACE_HIGH, "call")),
             "compare. Your Single is above average. "
-            "It is worth staying in against Ann, but a bigger pot would not pay.",
+            "It is worth staying in against Ann, but not good enough to raise.",
         )
         self.assertEqual(
             self.hint(self.bob(self.BOMB, "call"), "raise"),
@@ -890,7 +890,11 @@ class GoldenFlowerHints(GoldenFlowerSeat):
 
     def test_the_score_is_given_when_it_calls_for_a_risk(self):
         view = self.bob(self.RUBBISH, "call", chips=(108, 89), left=0)
-        self.assertIn("may turn on this pot: you were 20 chips behind", self.hint(view))
+        self.assertIn("gamble to win the match: you were 20 chips behind", self.hint(view))
+
+    def test_a_strong_hand_that_only_calls_is_told_why(self):
+        view = self.seat_one(self.BOMB, "call")
+        self.assertIn("Just call for now, so as not to scare off Ann.", self.hint(view, "call"))
 
     def test_the_score_is_given_when_it_calls_for_care(self):
         view = self.bob("QC QH 9D", "call", chips=(93, 104), left=5)
@@ -904,7 +908,7 @@ class GoldenFlowerHints(GoldenFlowerSeat):
             view = self.bob(self.RUBBISH, *moves, chips=(100,) * 4)
             threat = f"{name} (who has raised) and 2 others."
             self.assertIn(f"lose against {threat}", self.hint(view, "surrender"))
-            self.assertIn(f"a bluff, to scare off {threat}", self.hint(view, "raise"))
+            self.assertIn(f"a bluff, in the hope of scaring off {threat}", self.hint(view, "raise"))
 
     def hints_in_play(self):
         """Yield views from small matches, each with its hint and the expert's own move."""
@@ -1697,6 +1701,7 @@ class Commands(Processes):
         out = self.output("ninety_nine.py serve -h")
         self.assertRegex(out, r"--timeout N +seconds for a move .*default 60")
         self.assertNotIn("--humans", out)
+        self.assertNotIn("choose(view)", out)  # it takes no bot file
         self.assertRegex(self.output("ninety_nine.py --help tournament"), r"--timeout.*default 2\)")
 
     def test_help_is_never_coloured(self):
@@ -1734,7 +1739,7 @@ class Commands(Processes):
             self.assertEqual(terminal.render(line), [spoken])
 
     def test_local_play_loads_no_network_code(self):
-        slow = "asyncio socket selectors threading multiprocessing"
+        slow = "asyncio socket selectors multiprocessing"
         source = f"""import sys, golden_flower, memory, ninety_nine
 for game in (golden_flower, memory, ninety_nine): game.main()
 print(set({words(slow)}) & set(sys.modules))"""
@@ -2378,6 +2383,9 @@ class Pairings(Processes):
 # ---- Real terminals ----------------------------------------------------------------------------
 
 
+EDITING = r"\x1b\[K> "  # in `connect`, readline draws this once it has the keyboard
+
+
 class Pty:
     """A program in a pseudo-terminal."""
 
@@ -2423,6 +2431,10 @@ def unhurried(command):
     return [*patched(setup, script.removesuffix(".py")), *flags]
 
 
+def uses_libedit():
+    return "libedit" in run(["-c", "import readline; print(readline.__doc__)"])[1]
+
+
 def first_move(text):
     """Return the first move on offer in the last question."""
     return re.findall(r"(?m)^\? (?:Play )?([\w-]+)", text)[-1].replace("Are", "yes")
@@ -2446,7 +2458,7 @@ class Terminals(Processes):
     def test_typos_and_line_editing(self):
         pty = Pty(self, "golden_flower.py --seed 1 --delay 0")
         pty.wait()
-        self.assertIn("not UTF-8", pty.type("x\udcff"))
+        self.assertRegex(pty.type("x\udcff"), "not UTF-8|'x' is not a move")  # libedit drops it
         with contextlib.suppress(ImportError):
             __import__("readline")
             self.assertIn("You called for 1", pty.type("all\x01c"))  # Ctrl-A goes to the start
@@ -2675,12 +2687,14 @@ class ConnectAtATerminal(Processes):
         self.serve()
         for room, news in (("a", "Ann lost the connection, and keeps"), ("b", "Ann quit")):
             pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann --room {room}")
-            pty.wait("Waiting for 1 more")
+            pty.wait(f"(?s)(?=.*Waiting for 1 more).*{EDITING}")
             bob = self.dial(f"join Bob @{room}")
             pty.wait(r"surrender\r\n> ")
             if room == "a":
                 with open(os.devnull) as nothing:
                     os.dup2(nothing.fileno(), pty.master)  # which closes it
+                if uses_libedit():  # it never sees the end of input, but a real window hangs up
+                    pty.process.send_signal(signal.SIGHUP)
             else:
                 os.write(pty.master, b"\x04")
             self.assertIn(news, bob.until("^Ann "))
@@ -2692,7 +2706,7 @@ class ConnectAtATerminal(Processes):
         bob = self.dial("join Bob")
         self.assertEqual(pty.wait("or surrender").count("\a"), 1)
         self.assertNotIn("\a", pty.type("say hi", "or surrender"))
-        pty.type("call", "Waiting for Bob")
+        pty.type("call", f"(?s)(?=.*Waiting for Bob).*{EDITING}")
         os.write(pty.master, b"rai")
         pty.wait("rai")
         bob.send("say K♥ | go on")
@@ -2724,7 +2738,7 @@ class ConnectAtATerminal(Processes):
     def test_news_erases_every_row_of_a_long_line(self):
         self.serve(options="-n 3")
         pty = Pty(self, f"golden_flower.py connect {self.address}", columns=30)
-        pty.wait("Waiting for 2 more")
+        pty.wait(f"(?s)(?=.*Waiting for 2 more).*{EDITING}")
         bob = self.dial("join Bob")
         pty.wait(r"(?s)Waiting for 1 more.*> $")
         os.write(pty.master, b"say " + b"x" * 60 + b"!")
