@@ -2506,7 +2506,7 @@ class Guest:
         self.question: Question | None = None  # that they have yet to answer
         self.timeouts = 0  # in a row
         self.late_until = 0.0  # till then, a line may be meant for a question whose time ran out
-        self.news: list[str] = []  # the lines that all were told since their last answer
+        self.news: list[str] = []  # the lines of news since their last answer
         self.talked: list[float] = []  # when, of late
         self.delay = 0.0  # the pace that they asked for
 
@@ -2525,7 +2525,7 @@ class Guest:
 
     def announce(self, news: str) -> None:
         """Tell the rest of the room, and the log, something about this guest."""
-        self.room.chatter(f"{self.name} {news}", but=[self])
+        self.room.announce(f"{self.name} {news}", but=[self])
         (self.table or self.server).log(self.name, news)
 
     def prompt(self) -> None:
@@ -2555,6 +2555,10 @@ class Guest:
     @property
     def is_away(self) -> bool:
         return self.timeouts >= AWAY_AFTER
+
+    @property
+    def is_long_gone(self) -> bool:
+        return not self.connection and (self.is_away or self.overdue)
 
     def attach(self, connection: Connection) -> None:
         if self.connection:
@@ -2732,8 +2736,8 @@ class Guest:
         if len(self.talked) >= TALK_LINES:
             return f"That was not sent: the limit is {TALK_LINES} lines in {TALK_SECONDS} seconds."
         self.talked.append(now)
-        self.tell_news(self.name + SAYS + text)
-        self.room.chatter(self.name + SAYS + text, but=[self])
+        for guest in [self, *self.room.listeners(but=[self])]:
+            guest.tell(self.name + SAYS + text)  # not as news: it would crowd out the game's
         return ""
 
 
@@ -2857,7 +2861,7 @@ class Table:
         elif guest.is_away:
             await self.clock.wait(MIN_DELAY)
             self.make_move(self.match.kit.fallback(view))
-        elif (gap := self.late_gap()) > 0:
+        elif (gap := self.late_gap([guest])) > 0:
             await self.clock.wait(gap)  # and the story comes back to this turn
         else:
             guest.tell(self.match.show_view(seat, f"Your turn, {guest.name}"))
@@ -2874,7 +2878,7 @@ class Table:
 
     async def ask_who_stays(self) -> None:
         """Ask "Play again?", and send home those who don't answer."""
-        await self.clock.wait(self.late_gap())
+        await self.clock.wait(self.late_gap(self.guests))
         self.ask(self.guests, AGAIN, BREAK_SECONDS)
         await self.take_break()
         for guest in list(self.guests):
@@ -2906,11 +2910,9 @@ class Table:
         seconds: float = self.server.settings.flags["timeout"]
         return seconds
 
-    def late_gap(self) -> float:
+    def late_gap(self, guests: Iterable[Guest]) -> float:
         """Return how long to put off a question, or a late answer to the last one could get it."""
-        seat = self.match.game.turn
-        next_asked = [guest for guest in self.guests if seat in (guest.seat, None)]
-        return max(guest.late_until for guest in next_asked) - self.server.loop.time()
+        return max(guest.late_until for guest in guests) - self.server.loop.time()
 
     def ask(self, guests: Iterable[Guest], question: Question, seconds: float) -> None:
         self.question = question
@@ -2932,10 +2934,9 @@ class Table:
     def awaited(self) -> list[Guest]:
         """Return those whose answers the table is waiting for."""
         asked = [guest for guest in self.guests if guest.question]
-        if self.match.game.turn is not None:
-            return asked
-        long_gone = [g for g in asked if not g.connection and (g.is_away or g.overdue)]
-        return [guest for guest in asked if guest not in long_gone]
+        if self.match.game.turn is None:
+            return [guest for guest in asked if not guest.is_long_gone]
+        return asked
 
     def has_all_answers(self) -> bool:
         return not self.awaited()
@@ -3130,12 +3131,17 @@ class Room:
         if guest in self.guests:
             self.guests.remove(guest)
 
-    def chatter(self, text: str, but: Collection[Guest]) -> None:
-        """Tell the room. One who is behind in reading misses it, and is not cut off for it."""
-        for guest in self.guests:
-            is_behind = guest.connection and guest.connection.is_behind()
-            if guest not in but and not is_behind:
-                guest.tell_news(text)
+    def announce(self, text: str, but: Collection[Guest]) -> None:
+        """Tell the room of someone's coming or going."""
+        for guest in self.listeners(but):
+            guest.tell_news(text)
+
+    def listeners(self, but: Collection[Guest]) -> list[Guest]:
+        """Return the others, less any who are behind in reading and might be cut off for more."""
+        others = [guest for guest in self.guests if guest not in but]
+        return [
+            guest for guest in others if not (guest.connection and guest.connection.is_behind())
+        ]
 
     def review(self, newcomer: Guest | None = None) -> None:
         """After anyone has come or gone: see to the tables, and say how things now stand."""
@@ -3163,7 +3169,7 @@ class Room:
         self.server.add_table(table)
         table.open()
         if table.guests:
-            self.chatter(f"A new table has opened for {table.show_people()}.", but=table.guests)
+            self.announce(f"A new table has opened for {table.show_people()}.", but=table.guests)
         return ""
 
     def close_table(self, table: Table) -> None:

@@ -893,7 +893,7 @@ class GoldenFlowerHints(GoldenFlowerSeat):
         self.assertIn("gamble to win the match: you were 20 chips behind", self.hint(view))
 
     def test_a_strong_hand_that_only_calls_is_told_why(self):
-        view = self.seat_one(self.BOMB, "call")
+        view = self.bob(self.BOMB, "call")
         self.assertIn("Just call for now, so as not to scare off Ann.", self.hint(view, "call"))
 
     def test_the_score_is_given_when_it_calls_for_care(self):
@@ -3320,13 +3320,13 @@ class ComingBack(Hosted):
         )
         self.assertNotIn("The game begins", text)  # that was before her last move
 
-    def test_missed_talk_and_comings_and_goings_are_told_too(self):
+    def test_missed_comings_and_goings_are_told_too_but_talk_is_not_kept(self):
         self.serve(options="-n 3")
         ann, bob, cy = (self.dial(f"join {name}") for name in ("Ann", "Bob", "Cy"))
         cy.close()
         ann.send("say hi")
         bob.send("quit")
-        self.assertIn("Ann says: hi\nBob quit.", self.dial(f"rejoin {cy.code}").rest())
+        self.assertIn("Bob and Cy.\nBob quit.", self.dial(f"rejoin {cy.code}").rest())
 
     def test_only_so_many_lines_are_told_again(self):
         self.serve(options="--cpus 1 --hands 40")
