@@ -2,8 +2,8 @@
 
 A game is its rules (a `Game`) and one small bundle (a `Kit`). `main(kit)` does the rest.
 Each section below has one job and uses only those above it; a game's author needs the first three.
-Only the names in `__all__` are promised to stay. The modules for tournaments and for playing online
-are slow to load, so they are imported where they are used.
+Only the names in `__all__` are promised to stay. Modules that only a tournament or online play
+needs are imported where they are used, so that a game starts sooner.
 """
 
 from __future__ import annotations

@@ -1536,31 +1536,6 @@ class Commands(Processes):
         out = self.output("ninety_nine.py --seed 3", b"\xe9\n4\n")
         self.assertRegex(out, "(?s)not UTF-8.*You played 4")
 
-    @posix_only
-    def test_memory_sh_runs_from_anywhere(self):
-        with tempfile.TemporaryDirectory() as folder:
-            os.symlink(HERE / "memory.sh", Path(folder, "link"))
-            shell = {"cwd": folder, "env": ENV, "capture_output": True, "encoding": "utf-8"}
-            done = subprocess.run(
-                ["./link", "--seed", "4"], input="0\n2\n" + flip_lines(4), **shell
-            )
-            usage = subprocess.run(["./link", "--help"], **shell).stdout
-        self.assertTrue(
-            done.stdout.startswith("===== WELCOME TO THE MEMORY GAME HUMANS AND ROBOTS =====\n")
-        )
-        self.assertIn("from 1 to 27", done.stdout)
-        self.assertIn("Player 0 wins!", done.stdout)
-        self.assertIn("usage: ./link ", usage)
-
-    @posix_only
-    def test_memory_sh_passes_over_a_python_that_does_not_run(self):
-        folder = Path(self.write("python3", "#!/bin/sh\nexit 49\n")).parent
-        (folder / "python3").chmod(0o755)
-        (folder / "python").symlink_to(sys.executable)
-        env = ENV | {"PATH": f"{folder}:{ENV['PATH']}"}
-        done = subprocess.run([HERE / "memory.sh", "--help"], env=env, capture_output=True)
-        self.assertEqual((done.returncode, done.stdout[:6]), (0, b"usage:"))
-
     def test_two_people_finish_memory(self):
         flips = flip_lines(1).split()
         typed = "\n".join([f"{flips[0]},{flips[-1]}", *flips])
@@ -1573,29 +1548,10 @@ class Commands(Processes):
         )
         self.assertNotRegex(self.output("memory.py --level 1"), CARD)
 
-    def test_bad_answers_keep_the_turn_and_quit_exits_quietly(self):
-        for script in SCRIPTS:
-            typed = b"\xff\x00\xfe\n" + b"x" * 3_000_000 + b"\n\xc2\xb2\nquit\n"
-            out = self.output(script, typed, by=run)
-            questions = re.findall(r"(?m)^\? .*", out)
-            self.assertEqual(questions, questions[:1] * 4)
-            self.assertIn("too long", out)
-
     def test_utf_8_is_read_whatever_the_system_prefers(self):
         for encoding in ("cp1252", "gbk"):
             out = self.output("ninety_nine.py --seed 3", "4♦\n", encoding)
             self.assertIn("You played 4D", out)
-
-    def test_input_from_nowhere_is_no_keyboard(self):
-        process = self.start("ninety_nine.py --humans 0", stdin=subprocess.DEVNULL)
-        self.assertRegex(process.finish()[1], r"wins!\s+Replay")
-
-    def test_a_closed_pipe_is_no_error(self):
-        for command in (*SCRIPTS, "memory.py --help"):
-            process = self.start(command)
-            process.stdout.close()
-            process.stdin.close()
-            self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (0, b""))
 
     def test_commands_are_quoted_for_the_systems_shell(self):
         for system, quoted in (
@@ -1686,10 +1642,6 @@ class Commands(Processes):
     def test_two_dashes_can_be_a_name(self):
         self.assertEqual(settings_of("ninety_nine.py --names=--").names[0], "--")
 
-    def test_help_quotes_the_command_as_it_was_started(self):
-        for command in (SCRIPTS[0], "-m memory"):
-            self.assertRegex(self.output(f"{command} --help", by=run), rf"^usage: py\S* {command} ")
-
     def test_help_gives_the_options_for_playing_first_and_together(self):
         options, _, modes = self.output("ninety_nine.py --help").partition("modes:")
         flags = "players hand-size lives humans names cpu seed delay ascii plain"
@@ -1707,14 +1659,6 @@ class Commands(Processes):
     def test_help_is_never_coloured(self):
         with mock.patch.dict(ENV, FORCE_COLOR="1"):
             self.assertNotIn("\x1b", self.output("ninety_nine.py --plain --help"))
-
-    @posix_only
-    def test_ctrl_c(self):
-        for script in SCRIPTS:
-            process = self.start(script)
-            process.until("\n? ")
-            process.send_signal(signal.SIGINT)
-            self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (130, b""))
 
     def test_narrow_encodings_get_clean_ascii(self):
         for (command, typed), encoding in zip(WHOLE_GAMES * 2, ("ascii", "cp1252", "cp437", "gbk")):
@@ -1737,13 +1681,6 @@ class Commands(Processes):
             ),
         }.items():
             self.assertEqual(terminal.render(line), [spoken])
-
-    def test_local_play_loads_no_network_code(self):
-        slow = "asyncio socket selectors multiprocessing"
-        source = f"""import sys, golden_flower, memory, ninety_nine
-for game in (golden_flower, memory, ninety_nine): game.main()
-print(set({words(slow)}) & set(sys.modules))"""
-        self.assertEqual(self.output(["-c", source], by=run).splitlines()[-1], "set()")
 
     def test_status_shows_the_view_again_and_then_the_question(self):
         for script in SCRIPTS[:2]:
@@ -1841,6 +1778,73 @@ print(set({words(slow)}) & set(sys.modules))"""
         }.items():
             status, _, errors = call(f"golden_flower.py compare {hands}")
             self.assertEqual((status, message in errors), (2, True), errors)
+
+
+class Programs(Processes):
+    """What only a process of its own can show."""
+
+    @posix_only
+    def test_memory_sh_runs_from_anywhere(self):
+        with tempfile.TemporaryDirectory() as folder:
+            os.symlink(HERE / "memory.sh", Path(folder, "link"))
+            shell = {"cwd": folder, "env": ENV, "capture_output": True, "encoding": "utf-8"}
+            done = subprocess.run(
+                ["./link", "--seed", "4"], input="0\n2\n" + flip_lines(4), **shell
+            )
+            usage = subprocess.run(["./link", "--help"], **shell).stdout
+        self.assertTrue(
+            done.stdout.startswith("===== WELCOME TO THE MEMORY GAME HUMANS AND ROBOTS =====\n")
+        )
+        self.assertIn("from 1 to 27", done.stdout)
+        self.assertIn("Player 0 wins!", done.stdout)
+        self.assertIn("usage: ./link ", usage)
+
+    @posix_only
+    def test_memory_sh_passes_over_a_python_that_does_not_run(self):
+        folder = Path(self.write("python3", "#!/bin/sh\nexit 49\n")).parent
+        (folder / "python3").chmod(0o755)
+        (folder / "python").symlink_to(sys.executable)
+        env = ENV | {"PATH": f"{folder}:{ENV['PATH']}"}
+        done = subprocess.run([HERE / "memory.sh", "--help"], env=env, capture_output=True)
+        self.assertEqual((done.returncode, done.stdout[:6]), (0, b"usage:"))
+
+    def test_bad_answers_keep_the_turn_and_quit_exits_quietly(self):
+        for script in SCRIPTS:
+            typed = b"\xff\x00\xfe\n" + b"x" * 3_000_000 + b"\n\xc2\xb2\nquit\n"
+            out = self.output(script, typed, by=run)
+            questions = re.findall(r"(?m)^\? .*", out)
+            self.assertEqual(questions, questions[:1] * 4)
+            self.assertIn("too long", out)
+
+    def test_input_from_nowhere_is_no_keyboard(self):
+        process = self.start("ninety_nine.py --humans 0", stdin=subprocess.DEVNULL)
+        self.assertRegex(process.finish()[1], r"wins!\s+Replay")
+
+    def test_a_closed_pipe_is_no_error(self):
+        for command in (*SCRIPTS, "memory.py --help"):
+            process = self.start(command)
+            process.stdout.close()
+            process.stdin.close()
+            self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (0, b""))
+
+    def test_help_quotes_the_command_as_it_was_started(self):
+        for command in (SCRIPTS[0], "-m memory"):
+            self.assertRegex(self.output(f"{command} --help", by=run), rf"^usage: py\S* {command} ")
+
+    @posix_only
+    def test_ctrl_c(self):
+        for script in SCRIPTS:
+            process = self.start(script)
+            process.until("\n? ")
+            process.send_signal(signal.SIGINT)
+            self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (130, b""))
+
+    def test_local_play_loads_no_network_code(self):
+        slow = "asyncio socket selectors multiprocessing"
+        source = f"""import sys, golden_flower, memory, ninety_nine
+for game in (golden_flower, memory, ninety_nine): game.main()
+print(set({words(slow)}) & set(sys.modules))"""
+        self.assertEqual(self.output(["-c", source], by=run).splitlines()[-1], "set()")
 
 
 class Simulation(Processes):
@@ -4187,7 +4191,7 @@ class SideBySide(unittest.TestSuite):
     """Runs the tests in a few threads, since most of them only wait for a process."""
 
     def run(self, result, debug=False):
-        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        with concurrent.futures.ThreadPoolExecutor(5) as pool:
             list(pool.map(lambda test: result.shouldStop or test(result), self))
         return result
 
@@ -4195,7 +4199,7 @@ class SideBySide(unittest.TestSuite):
 def load_tests(loader, tests, pattern):
     """Run side by side those tests that patch nothing in this process, and the rest alone."""
     tests = [test for suite in tests for test in suite]
-    waiting = (Tournaments, Terminals, ConnectAtATerminal, Sockets, Connect)
+    waiting = (Programs, Tournaments, Terminals, ConnectAtATerminal, Sockets, Connect)
     computing = (RandomGames, Bots, GoldenFlowerHands, GoldenFlowerSeat, NinetyNineExpert)
     shared = [test for test in tests if isinstance(test, waiting + computing)]
     random.Random(1).shuffle(shared)  # so that some compute while others wait
