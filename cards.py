@@ -281,10 +281,14 @@ class Fault(Exception):
 
 
 class Game(Protocol):
-    """The rules. They do no I/O."""
+    """The rules. They do no I/O. Beside `view` and `apply`, a game has these:
 
-    turn: int | None  # the seat to move, or None when the game is over
-    winners: tuple[int, ...]  # seats; empty until the end
+    turn     The seat to move, or None when the game is over.
+    winners  The winning seats: none until the end, and several if they share the win.
+    """
+
+    turn: int | None
+    winners: tuple[int, ...]
 
     def view(self, seat: int) -> Any:
         """All that this seat may know, with its `seat` and its `moves` (empty off turn)."""
