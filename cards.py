@@ -221,6 +221,7 @@ def cards_in_words(text: str) -> str:
     return re.sub(CARD, lambda found: Card(*found.groups()).in_words(), text)
 
 
+@cache
 def rank_spellings() -> dict[str, str]:
     """Give each rank by all the ways to type it."""
     ranks = {word: rank for rank, word in RANK_WORDS.items()}
@@ -230,6 +231,7 @@ def rank_spellings() -> dict[str, str]:
     return ranks
 
 
+@cache
 def suit_spellings() -> dict[str, str]:
     """Give each suit by all the ways to type it. The longest come first, to be tried first."""
     suits = dict(zip("♤♡♢♧", SUITS))
@@ -576,7 +578,9 @@ def stop(signal_number: int, _: object) -> None:
 
 def handle_signal(name: str, handler: Any) -> Any:
     """Set a handler and return the old one, if this system has the signal and heeds it."""
-    return signal.signal(getattr(signal, name), handler) if is_heeded(name) else None
+    if not is_heeded(name):
+        return None
+    return signal.signal(getattr(signal, name), handler)
 
 
 def is_heeded(name: str) -> bool:
@@ -885,13 +889,14 @@ class Terminal(Screen):
             lines.remove(hand)
         if len(self.render_all(lines, art=True)) + len(repeated) < height:
             return
-        layouts = (
-            self.render_all(join_sentences(lines, 0), art=True),
-            self.render_all(join_sentences(lines, 0), art=False),
-            self.render_all(join_sentences(lines, columns), art=False),
-            self.render_all(join_sentences(lines, columns * height), art=False),
+        layouts = (  # from the loosest: whether cards are drawn, and how long a joined line may be
+            (True, 0),
+            (False, 0),
+            (False, columns),
+            (False, columns * height),
         )
-        for rows in layouts:
+        for art, longest in layouts:
+            rows = self.render_all(join_sentences(lines, longest), art)
             if len(rows) < height:
                 self.write(CLEAR_SCREEN + "\n".join(rows) + "\n")
                 return
@@ -1246,7 +1251,8 @@ class Match:
             player = computer if seat in self.computers else person
             try:
                 move = player(self.game.view(seat))
-                watch(self.game.apply(move))
+                event = self.game.apply(move)
+                watch(event)
             except IllegalMove as refusal:
                 if seat in self.computers:
                     name = self.names[seat]
@@ -1896,7 +1902,10 @@ class Pairing:
         return max(timeout, least)
 
     def is_over(self) -> bool:
-        """Take a look at the worker. Call this once a TICK: counting those makes Ctrl-Z free."""
+        """Look at the worker, and say whether it has ended or is stuck. Call this once a TICK.
+
+        Time is counted in ticks and not by the clock, so no bot pays for a pause after Ctrl-Z.
+        """
         state = (self.board.calls.value, self.board.doing.value)
         if state == self.seen:
             self.stuck += TICK
@@ -3342,7 +3351,7 @@ def open_log() -> Iterator[Callable[..., None]]:
             lines.put(" ".join([now, *words]) + "\n")
 
     def write() -> None:
-        # With no buffer there is no lock, which Python would abort on at exit.
+        # No buffer: Python aborts at exit if this thread is holding the lock of one.
         with contextlib.suppress(OSError), open(sys.stdout.fileno(), "wb", 0, closefd=False) as out:
             while line := lines.get():
                 out.write(line.encode(sys.stdout.encoding, "backslashreplace"))
@@ -3664,15 +3673,16 @@ class Client:
 
     def begin(self, sock: socket.socket, first_line: str) -> None:
         """See from the server's first line whether a saved seat is ours again."""
+        is_refused = line_kind(first_line) == "bye"
         if self.untried:
             code = self.untried.pop()
             if first_line == BYE + NO_SEAT:
                 self.saved.forget(code)
-            if line_kind(first_line) == "bye":
+            if is_refused:
                 raise SeatRefused
             self.untried = []
             self.code = code
-        if line_kind(first_line) != "bye":
+        if not is_refused:
             self.remember()
         sock.settimeout(None)
         self.sock = sock
@@ -4062,7 +4072,8 @@ def make_parser(options: Iterable[Option]) -> argparse.ArgumentParser:
 def show_options(kit: Kit, mode: Mode) -> str:
     """Give a mode's options as argparse sets them out, and the bots if it takes any."""
     _, _, text = make_parser(mode.options).format_help().partition("\n\n")  # less the usage
-    if any(option.name in ("cpu", "jobs") for option in mode.options):
+    takes_cpu = any(option.name == "cpu" for option in mode.options)
+    if takes_cpu or mode.run is tournament:
         bots = [f"{name} (the default)" if name == kit.cpu else name for name in kit.bots]
         if SERVE_CPU not in mode.options:
             bots.append("a .py file that defines choose(view) or new_player(rng)")
