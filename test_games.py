@@ -2,11 +2,12 @@
 
 From top to bottom: the rules, the computer players, typed text, the screen, real processes, real
 terminals, the server on a clock of our own, real sockets, and the README's fourth game, which
-proves `cards.Kit`. No test depends on how fast the machine is.
+proves `cards.Kit`. No test depends on how fast the machine is, or on the window that it runs in.
 """
 
 import ast
 import asyncio
+import atexit
 import collections
 import concurrent.futures
 import contextlib
@@ -51,16 +52,31 @@ if os.name == "posix":
     import termios
 
 HERE = Path(__file__).resolve().parent
-PATIENCE = int(
-    os.environ.get("P", 60)
-)  # seconds without any progress, before a process or socket counts as hung
-UNSET = ("NO_COLOR", "COLUMNS", "LINES", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
-ENV = {name: value for name, value in os.environ.items() if name not in UNSET}
-ENV |= {"TERM": "xterm", "PYTHONIOENCODING": "utf-8", "INPUTRC": os.devnull}
-ENV |= {"PYTHONPATH": str(HERE), "LOGNAME": "zoe", "HOME": os.devnull, "USERPROFILE": os.devnull}
+PATIENCE = 60  # seconds without any progress, before a process or socket counts as hung
+NEEDED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME")  # to start Python at all
+ENV = {name: os.environ[name] for name in NEEDED if name in os.environ}
+ENV |= {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", "INPUTRC": os.devnull}
+ENV |= {"PYTHONPATH": str(HERE), "PYTHONIOENCODING": "utf-8"}
+ENV |= {"LOGNAME": "zoe", "HOME": os.devnull, "USERPROFILE": os.devnull}
 NAMES = ["Ann", "Bob", "Cy Lee", "Di"]
 CARD = r"(?:10|[2-9JQKA])[♠♥♦♣]"
 posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
+
+
+def setUpModule():
+    """Give every test the same surroundings, wherever and however the tests were started."""
+    undo = contextlib.ExitStack()
+    unittest.addModuleCleanup(undo.close)
+    # Files are named from this folder, since a long path would be wrapped on the screen.
+    scratch = undo.enter_context(tempfile.TemporaryDirectory())
+    undo.callback(os.chdir, os.getcwd())
+    os.chdir(scratch)
+    undo.enter_context(mock.patch.dict(os.environ, ENV, clear=True))
+    undo.enter_context(mock.patch.multiple(sys, stdin=io.StringIO(), stdout=io.StringIO()))
+    # `nohup` and `&` ignore some signals. A child would inherit that, but it inherits no handler.
+    for sign in signal.Signals:
+        if sign.name != "SIGPIPE" and signal.getsignal(sign) == signal.SIG_IGN:
+            undo.callback(signal.signal, sign, signal.signal(sign, lambda *_: None))
 
 
 def ninety_nine_with(*hands, total=0, lives=1):
@@ -94,13 +110,6 @@ def after(game, *moves):
 
 def views(game, players):
     return [game.view(seat) for seat in range(players)]
-
-
-def unicode_terminal(kit, plain=False):
-    """A terminal that can show anything, whatever the tests' own output can."""
-    terminal = cards.Terminal(kit, plain=plain)
-    terminal.encoding, terminal.ascii, terminal.colour = "utf-8", False, False
-    return terminal
 
 
 HIGH, MIDDLE, LOW = "AS AH 9D", "KS KH 9C", "2S 7H JD"
@@ -1138,7 +1147,7 @@ class Typing(unittest.TestCase):
                 self.assertIn(f"Ann paid 2 to compare with {name}, and", out)
 
     def test_a_name_is_not_spoken_as_a_card(self):
-        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
+        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
         self.assertEqual(terminal.render("? Pass the keyboard to J"), ["? Pass the keyboard to J"])
 
     def test_a_move_with_a_card_is_typed_in_any_way_that_it_is_shown(self):
@@ -1288,7 +1297,7 @@ class Screens(unittest.TestCase):
     def test_a_long_hand_keeps_its_words(self):
         held = " ".join(map(str, cards.DECK[:30]))
         for line in (f"only {held} and two jokers", f"{held} or else {held}", "none " * 30):
-            rows = unicode_terminal(ninety_nine.KIT).render(f"Your hand: {line}")
+            rows = cards.Terminal(ninety_nine.KIT).render(f"Your hand: {line}")
             self.assertEqual(" ".join(rows).split(), f"Your hand: {line}".split())
             self.assertLessEqual(max(map(len, rows)), cards.Terminal.size()[0])
 
@@ -1373,7 +1382,8 @@ def words(command):
 
 def python(command):
     """-S starts sooner, and shows that nothing needs to be installed."""
-    return [sys.executable, "-S", *words(command)]
+    first, *rest = words(command)
+    return [sys.executable, "-S", HERE / first if first in SCRIPTS else first, *rest]
 
 
 def encoded(typed):
@@ -1385,7 +1395,9 @@ class Process(subprocess.Popen):
 
     def __init__(self, command, **how):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        super().__init__(python(command), **({"cwd": HERE, "env": ENV, "bufsize": 0} | pipes | how))
+        # A session of its own, because libedit passes a signal on to its whole group.
+        super().__init__(python(command), bufsize=0, start_new_session=True, **(pipes | how))
+        atexit.register(self.kill)  # Ctrl-C skips a test's clean-ups, and can't reach that session
 
     def line(self):
         watchdog = threading.Timer(PATIENCE, self.kill)
@@ -1421,7 +1433,7 @@ class Process(subprocess.Popen):
                 return self.returncode, *texts
 
 
-def run(command, typed="", encoding="utf-8", cwd=HERE):
+def run(command, typed="", encoding="utf-8", cwd=None):
     """Run a real process to its end."""
     with Process(command, cwd=cwd, env=ENV | {"PYTHONIOENCODING": encoding}) as process:
         return process.finish(encoded(typed))
@@ -1440,7 +1452,8 @@ def call(command, typed="", encoding="utf-8"):
         stdin.seek(0)
         out = io.TextIOWrapper(io.BytesIO(), encoding, newline="\n")
         streams = mock.patch.multiple(sys, argv=argv, stdin=stdin, stdout=out, stderr=errors)
-        with streams, mock.patch("signal.signal"), mock.patch.dict(os.environ, ENV, clear=True):
+        as_a_script = mock.patch("__main__.__spec__", None)
+        with streams, as_a_script, mock.patch("signal.signal"):
             try:
                 if argv[0] in SCRIPTS:
                     sys.modules[argv[0].removesuffix(".py")].main()
@@ -1474,14 +1487,14 @@ class Processes(unittest.TestCase):
         return process
 
     def folder(self, files=()):
-        """Make a folder for this test, with these files in it."""
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
+        """Make a folder for this test, with these files in it, and return its short name."""
+        folder = Path(str(len(os.listdir())))
+        folder.mkdir()
         for name, source in dict(files).items():
-            path = Path(folder.name, name)
+            path = folder / name
             path.parent.mkdir(exist_ok=True)
             path.write_text(source, encoding="utf-8")
-        return Path(folder.name)
+        return folder
 
     def output(self, command, typed="", encoding="utf-8", by=call):
         status, out, errors = by(command, typed, encoding)
@@ -1493,7 +1506,7 @@ class Processes(unittest.TestCase):
 
     def serve(self, command="golden_flower.py", options="", **streams):
         self.server = self.start(
-            [*words(command), "serve", "--port", "0", *options.split()], **streams
+            [*words(command), *words(f"serve --port 0 --seed 1 {options}")], **streams
         )
         first = self.server.line()
         self.assertRegex(first, r"^Listening on (127\.0\.0\.1|\[::1\]):\d+\s$")
@@ -1597,7 +1610,7 @@ class Commands(Processes):
             stories = []
             for cast in (["Ann", "Bob", "Zed"], rng.sample(names, 3)):
                 flags = [*words(f"{command} {humans} --seed 1 --plain --names"), ",".join(cast)]
-                with mock.patch.dict(ENV, COLUMNS="999"):
+                with mock.patch.dict(os.environ, COLUMNS="999"):
                     out = self.output(flags, typed.format(*cast))
                 stories.append((cast, re.sub("[ ,]+", " ", out)))
             (usual, expected), (odd, out) = stories
@@ -1657,7 +1670,7 @@ class Commands(Processes):
         self.assertRegex(self.output("ninety_nine.py --help tournament"), r"--timeout.*default 2\)")
 
     def test_help_is_never_coloured(self):
-        with mock.patch.dict(ENV, FORCE_COLOR="1"):
+        with mock.patch.dict(os.environ, FORCE_COLOR="1"):
             self.assertNotIn("\x1b", self.output("ninety_nine.py --plain --help"))
 
     def test_narrow_encodings_get_clean_ascii(self):
@@ -1665,7 +1678,7 @@ class Commands(Processes):
             out = self.output(command, typed, encoding)
             self.assertEqual(out, self.output(command + " --ascii", typed))
             self.assertNotRegex(out, r"[^ -~\n]|\\|\?\?")
-        out = self.output("golden_flower.py --names José,张", encoding="ascii", by=run)
+        out = self.output("golden_flower.py --names José,张", encoding="ascii")
         self.assertRegex(out, r"Jos\\xe9 .* \\u5f20 ")
 
     def test_plain_is_words(self):
@@ -1673,7 +1686,7 @@ class Commands(Processes):
             out = self.output(command + " --plain", typed)
             self.assertTrue(out.isascii())
             self.assertRegex(out, "(queen|seven) of (hearts|spades)")
-        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
+        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
         for line, spoken in {
             "? Play 7, Q or A11": "? Play 7, queen or ace 11",
             "Your hand: A♠ (→ 1/11) 8♦ (BUST)": (
@@ -1765,7 +1778,7 @@ class Commands(Processes):
             self.assertEqual(settings_of(f"ninety_nine.py {flags}").flags["delay"], delay)
 
     def test_the_referee(self):
-        out = self.output(["golden_flower.py", "compare", "AS AH AD", "2C 3S 5C"], by=run)
+        out = self.output(["golden_flower.py", "compare", "AS AH AD", "2C 3S 5C"])
         self.assertIn("2♣ 3♠ 5♣  Special Single  beat Hand 1 (Special Single beats Bomb)", out)
         self.assertIn("Hand 2 wins!", out)
         out = self.output("golden_flower.py compare 2s,3s,9h 2h,3h,9d 2d,3d,8c")
@@ -1785,13 +1798,13 @@ class Programs(Processes):
 
     @posix_only
     def test_memory_sh_runs_from_anywhere(self):
-        with tempfile.TemporaryDirectory() as folder:
-            os.symlink(HERE / "memory.sh", Path(folder, "link"))
-            shell = {"cwd": folder, "env": ENV, "capture_output": True, "encoding": "utf-8"}
-            done = subprocess.run(
-                ["./link", "--seed", "4"], input="0\n2\n" + flip_lines(4), **shell
-            )
-            usage = subprocess.run(["./link", "--help"], **shell).stdout
+        folder = self.folder()
+        (folder / "link").symlink_to(HERE / "memory.sh")
+        (folder / "python3").symlink_to(sys.executable)
+        env = ENV | {"PATH": f"{folder.resolve()}:{ENV['PATH']}"}
+        shell = {"cwd": folder, "env": env, "capture_output": True, "encoding": "utf-8"}
+        done = subprocess.run(["./link", "--seed", "4"], input="0\n2\n" + flip_lines(4), **shell)
+        usage = subprocess.run(["./link", "--help"], **shell).stdout
         self.assertTrue(
             done.stdout.startswith("===== WELCOME TO THE MEMORY GAME HUMANS AND ROBOTS =====\n")
         )
@@ -1811,7 +1824,7 @@ class Programs(Processes):
     def test_bad_answers_keep_the_turn_and_quit_exits_quietly(self):
         for script in SCRIPTS:
             typed = b"\xff\x00\xfe\n" + b"x" * 3_000_000 + b"\n\xc2\xb2\nquit\n"
-            out = self.output(script, typed, by=run)
+            out = self.output(script, typed)
             questions = re.findall(r"(?m)^\? .*", out)
             self.assertEqual(questions, questions[:1] * 4)
             self.assertIn("too long", out)
@@ -1828,8 +1841,8 @@ class Programs(Processes):
             self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (0, b""))
 
     def test_help_quotes_the_command_as_it_was_started(self):
-        for command in (SCRIPTS[0], "-m memory"):
-            self.assertRegex(self.output(f"{command} --help", by=run), rf"^usage: py\S* {command} ")
+        self.assertRegex(self.output("memory.py --help"), r"^usage: \S+ memory.py ")
+        self.assertRegex(self.output("-m memory --help", by=run), r"^usage: \S+ -m memory ")
 
     @posix_only
     def test_ctrl_c(self):
@@ -1920,7 +1933,7 @@ def choose(view):
         self.assertLess(source.count("\n"), 10)
         bot = self.write("mybot.py", source)
         command = words("ninety_nine.py simulate --games 200 --seed 1 --cpu")
-        out = self.output([*command, f"{bot},reckless"], by=run)
+        out = self.output([*command, f"{bot},reckless"])
         self.assertGreater(float(re.search(r"([\d.]+)% +[\d.]+% to", out)[1]), 70)
         self.assertRegex(
             self.output(["ninety_nine.py", "--cpu", bot, "--seed", "1"], RANK_LINES), "wins?!"
@@ -2399,9 +2412,9 @@ class Pty:
         test.addCleanup(os.close, self.master)
         test.addCleanup(os.close, self.slave)
         fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-        self.process = test.start(
-            command, stdin=self.slave, stdout=self.slave, stderr=self.slave, env=ENV | env
-        )
+        env = ENV | {"COLUMNS": "", "LINES": ""} | env  # so that the size is the terminal's
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
+        self.process = test.start(command, env=env, **streams)
 
     def wait(self, wanted=r"\? [^>]*\n(\r?\x1b\[K)*> $"):
         """Read until something is shown, by default the next question, and return what came."""
@@ -2667,7 +2680,7 @@ sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.
         )
         seed = pty.type("n", r"--seed \d+\r\n").split()[-1]
         self.assertEqual((pty.process.wait(PATIENCE), seed == "1"), (0, False))
-        replay = self.output(f"{options} {seed}", by=run)
+        replay = self.output(f"{options} {seed}")
         self.assertEqual(re.findall(CARD, replay), re.findall(CARD, second))
 
     def test_friends_move_round_the_seats_and_the_printed_flags_replay(self):
@@ -2680,7 +2693,7 @@ sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.
             for line in ("fold", "", "fold"):
                 pty.type(line)
             last = pty.type("y") if opener == "Ann" else pty.type("n", r"--seed.*\n")
-        again = self.output(f"{command} {last.partition(' with ')[2]}", by=run)
+        again = self.output(f"{command} {last.partition(' with ')[2]}")
         self.assertIn("Your turn, Bob", again)
         self.assertIn(re.search("Your hand: [^\r]*", turn)[0], again)
 
@@ -2929,8 +2942,8 @@ class Seating:
 class Hosted(Seating, unittest.TestCase):
     """Runs a server in this process, with no socket and no real waiting."""
 
-    def serve(self, command="golden_flower.py", options=""):
-        settings = settings_of(f"{command} serve {options}")
+    def serve(self, command="golden_flower.py", options="", seed="--seed 1"):
+        settings = settings_of(f"{command} serve {seed} {options}")
         selector = SkippingSelector()
         with mock.patch("time.get_clock_info", return_value=mock.Mock(resolution=1e-9)):
             self.loop = asyncio.SelectorEventLoop(selector)
@@ -3053,7 +3066,7 @@ class Tables(Hosted):
     def test_without_a_seed_the_system_deals(self):
         game = mock.Mock(wraps=GoldenFlower)
         with mock.patch("golden_flower.KIT", golden_flower.KIT._replace(game=game)):
-            self.serve()
+            self.serve(seed="")
         self.pair()
         self.assertIsInstance(game.call_args.args[0], random.SystemRandom)
 
@@ -3562,7 +3575,7 @@ class Rooms(Hosted):
         lines = ann.heard[start:].splitlines()[:-1]
         self.assertEqual((len(lines), set(map(cards.line_kind, lines))), (10, {"text"}))
         self.assertTrue(all(line.startswith("Bob says: ") and line.isprintable() for line in lines))
-        terminal = unicode_terminal(ninety_nine.KIT, plain=True)
+        terminal = cards.Terminal(ninety_nine.KIT, plain=True)
         terminal.colour = True
         talk = "Ann says: Your hand: K♥ | BUST! == x =="
         self.assertEqual(terminal.render(talk), [talk])
@@ -3911,7 +3924,7 @@ asyncio.sleep = lambda seconds: print("rests", seconds, flush=True) or sleep(sec
     def test_stopping_restarting_and_a_port_in_use(self):
         for sign, status in ((signal.SIGINT, 130), (signal.SIGTERM, 0)):
             self.serve(options=f"--port {getattr(self, 'port', 0)}")
-            self.server.until(f"golden_flower.py connect {self.address}\n")
+            self.server.until(f" connect {self.address}\n")
             self.assertIn("Only this computer can connect", self.server.until("clients"))
             refusal = f"Can't listen on {self.address}: address already in use.\n"
             self.assertEqual(run(f"golden_flower.py serve --port {self.port}"), (1, "", refusal))
@@ -3980,15 +3993,14 @@ class Connect(Online):
         )
 
     def test_no_server_and_no_such_name(self):
-        with socket.socket() as unused:
-            unused.bind(("127.0.0.1", 0))
-            status, out, errors = run(f"golden_flower.py connect :{unused.getsockname()[1]}")
-        self.assertEqual((status, out, errors.count("\n"), "refused" in errors), (1, "", 1, True))
-        setup = (
-            "import socket\ndef fail(*_): raise socket.gaierror(-2, '')\nsocket.getaddrinfo = fail"
-        )
-        refusal = "Can't connect to den:8235: that name does not resolve.\n"
-        self.assertEqual(run([*patched(setup), "connect", "den"]), (1, "", refusal))
+        for error, cause in (
+            (ConnectionRefusedError(111, "Connection refused"), "refused"),
+            (socket.gaierror(-2, ""), "does not resolve"),
+        ):
+            with mock.patch("socket.create_connection", side_effect=error):
+                status, out, errors = call("golden_flower.py connect den")
+            self.assertEqual((status, out), (1, ""))
+            self.assertRegex(errors, f"^Can't connect to den:8235: .*{cause}.*\n$")
 
     def test_a_server_that_goes_away(self):
         self.serve(options="--cpus 1")
@@ -4050,7 +4062,7 @@ class FourthGame(Online):
         )
 
     def test_it_is_played(self):
-        out = self.output(self.game(), "x\nrules\nhint\nsw\n", by=run)
+        out = self.output(self.game(), "x\nrules\nhint\nsw\n")
         self.assertRegex(
             out, "(?s)Type keep or swap.*highest wins.*move: (keep|swap)\n.*to swap.*wins?!"
         )
@@ -4156,7 +4168,7 @@ class FourthGame(Online):
     def test_piped_input_answers_a_pause_and_a_confirmation_that_refuses_yes(self):
         for kind in ("pause", "confirm"):
             game = self.asking("Well?", f"lambda text: cards.choose_word(text, ['swap']), {kind!r}")
-            self.assertIn("You chose to swap", self.output(game, "swap\n", by=run))
+            self.assertIn("You chose to swap", self.output(game, "swap\n"))
         self.serve(game, "--cpus 1")
         out = self.output([*game, "connect", self.address], "swap\nno\n", by=run)
         self.assertEqual(("Guest chose to swap" in out, out.count("not a choice")), (True, 1))
@@ -4185,26 +4197,6 @@ class FourthGame(Online):
         game = self.game("(self.held.index(best),)", "()")
         self.assertIn("Nobody wins!", self.output(game, "keep\n"))
         self.assertIn(" 0.0% ", self.output([*game, "simulate", "--games", "2"]))
-
-
-class SideBySide(unittest.TestSuite):
-    """Runs the tests in a few threads, since most of them only wait for a process."""
-
-    def run(self, result, debug=False):
-        with concurrent.futures.ThreadPoolExecutor(5) as pool:
-            list(pool.map(lambda test: result.shouldStop or test(result), self))
-        return result
-
-
-def load_tests(loader, tests, pattern):
-    """Run side by side those tests that patch nothing in this process, and the rest alone."""
-    tests = [test for suite in tests for test in suite]
-    waiting = (Programs, Tournaments, Terminals, ConnectAtATerminal, Sockets, Connect)
-    computing = (RandomGames, Bots, GoldenFlowerHands, GoldenFlowerSeat, NinetyNineExpert)
-    shared = [test for test in tests if isinstance(test, waiting + computing)]
-    random.Random(1).shuffle(shared)  # so that some compute while others wait
-    alone = [test for test in tests if test not in shared]
-    return unittest.TestSuite([*alone, SideBySide(shared)])
 
 
 if __name__ == "__main__":
