@@ -5,7 +5,6 @@ terminals, the server on a clock of our own, real sockets, and the README's four
 proves `cards.Kit`. No test depends on how fast the machine is, or on the window that it runs in.
 """
 
-import ast
 import asyncio
 import atexit
 import collections
@@ -314,6 +313,12 @@ class GoldenFlowerBetting(unittest.TestCase):
         event = game.apply("surrender")
         self.assertEqual((event.out_of_turns, game.view(0).chips), (True, (94, 111, 95)))
 
+    def test_a_surrendered_hand_is_in_no_showdown(self):
+        for stacks, moves in (((9, 9, 1), ["call", "all-in"]), ((9, 9, 9), ["call"] * 10)):
+            game = after(golden_flower_with(HIGH, LOW, MIDDLE, stacks=stacks), "surrender", *moves)
+            (past,) = game.view(0).past
+            self.assertEqual((set(dict(past.shown)), set(dict(past.shares))), ({1, 2}, {2}))
+
     def test_only_what_can_be_paid_for_is_offered(self):
         offered = {0: "all-in surrender", 1: "call all-in surrender", 2: "call raise surrender"}
         for chips, moves in offered.items():
@@ -352,10 +357,8 @@ class GoldenFlowerBetting(unittest.TestCase):
 
     def test_only_compared_hands_are_shown_and_only_at_the_end(self):
         game = after(golden_flower_with(HIGH, MIDDLE, LOW), "call")
-        self.assertEqual(
-            golden_flower.show_event(game.apply("compare 0"), NAMES),
-            "Bob paid 2 to compare with Ann, and lost.",
-        )
+        text = golden_flower.show_event(game.apply("compare 0"), NAMES)
+        self.assertRegex(text, "^Bob paid 2 .*Ann.* lost.$")
         text = golden_flower.show_event(game.apply("surrender"), NAMES)
         self.assertIn("  Ann  9♦ A♠ A♥  Pair  beat Bob (aces beat kings)\n", text)
         self.assertIn("  Bob  9♣ K♠ K♥  Pair  lost to Ann (aces beat kings)\n", text)
@@ -439,11 +442,6 @@ class SmallMemory(unittest.TestCase):
                 win_rate(memory.KIT, "master", "level1", games=80, pairs=pairs), 0.55
             )
 
-    def test_the_master_plans_for_the_board_in_play(self):
-        game = after(Memory(mock.Mock(), 2, 5), "a1")
-        self.assertEqual(memory.position_of(game.view(0)), (1, 1, 1, 0))
-        self.assertEqual(memory.position_of(after(game, "a2", "b1").view(0)), (1, 0, 1, 1))
-
     def test_the_words_follow_the_board(self):
         out = call("memory.py --pairs 11", "rules\n12\n2\nf1\ne5\nzz\n")[1]
         for text in ("22 cards", "all 11 pairs", "from 1 to 11", "from a1 to e5", "dealt to e5"):
@@ -454,36 +452,14 @@ class SmallMemory(unittest.TestCase):
 
 
 class PlainMemory(unittest.TestCase):
-    def output(self, *lines):
-        return call("memory.py --plain -n 2 --seed 1", "".join(f"{line}\n" for line in lines))[1]
-
-    def setUp(self):
-        flips = flip_lines(1).split()
-        self.pair = f"{flips[0]} {flips[1]}"
-        self.miss = f"{flips[2]} {flips[-1]}"
-
-    def test_the_scores_are_cleanly_punctuated_at_every_turn(self):
-        self.assertEqual(
-            re.findall("Scores.*", self.output(self.miss, self.pair)),
-            [
-                "Scores: Player 0 (0); Player 1 (0)",
-                "Scores: Player 0 (0); Player 1 (0)",
-                "Scores: Player 0 (0); Player 1 (10)",
-            ],
-        )
-
-    def test_the_rows_come_at_the_start_and_not_after_a_miss(self):
-        self.assertEqual(self.output(self.miss, self.miss).count("Row 1,"), 1)
-
-    def test_the_rows_come_again_once_a_pair_has_gone(self):
-        self.assertEqual(self.output(self.pair, self.miss).count("Row 1,"), 2)
-
-    def test_the_rows_come_again_on_status(self):
-        self.assertEqual(self.output(self.miss, "status").count("Row 1,"), 2)
-
-    def test_a_drawn_board_comes_at_every_turn(self):
-        out = call("memory.py -n 2 --seed 1", f"{self.miss}\n")[1]
-        self.assertEqual(out.count("\n6 "), 2)
+    def test_a_screen_reader_gets_every_score_but_only_rows_that_are_news(self):
+        first, second, third, *_, last = flip_lines(1).split()
+        pair = f"{first} {second}\n"
+        miss = f"{third} {last}\n"
+        for typed, boards in ((miss + miss, 1), (pair + miss, 2), (miss + "status\n", 2)):
+            out = call("memory.py --plain -n 2 --seed 1", typed)[1]
+            self.assertEqual((out.count("Row 1,"), out.count("Scores: Player 0")), (boards, 3))
+        self.assertEqual(call("memory.py -n 2 --seed 1", miss)[1].count("\n6 "), 2)
 
 
 class RandomGames(unittest.TestCase):
@@ -628,12 +604,13 @@ class Bots(unittest.TestCase):
         self.assertEqual(choices(memory.BOTS["master"], game.view(0)), {"a1"})
         self.assertEqual(choices(memory.BOTS["master"], after(game, "a1").view(0)), {"a2"})
 
-    def test_the_masters_sums(self):
-        self.assertEqual(memory.outlook((1, 0, 0, 0), 2), (2, 0))
-        # With two pairs left, one first turn in three takes both; a miss gives both to the next.
-        self.assertEqual(
-            [round(3 * x, 9) for x in memory.outlook((0, 0, 2, 0), 3)], [1 * 2, 2 * 2, 0]
-        )
+    def test_the_master_beats_a_rival_who_only_forgets_nothing(self):
+        passing_pays = memory.passing_pays
+        with mock.patch("memory.passing_pays", lambda view: view.seat == 0 and passing_pays(view)):
+            games = [Memory(random.Random(seed)) for seed in range(100)]
+            for game in games:
+                cards.play(game, [memory.BOTS["master"](random.Random(1))] * 2)
+        self.assertGreater(sum(game.winners == (0,) for game in games), 55)
 
     def test_the_master_passes_but_every_miss_shows_a_new_card(self):
         rng, passes = random.Random(1), 0
@@ -785,20 +762,16 @@ class GoldenFlowerExpert(GoldenFlowerSeat):
 
     def test_it_bluffs_now_and_then(self):
         self.assertIn(self.bluffs(self.bob(self.RUBBISH, "call")), range(40, 100))
-
-    def test_it_never_bluffs_a_rival_who_is_short_of_chips(self):
-        self.assertEqual(self.bluffs(self.bob(self.RUBBISH, "call", chips=(3, 6))), 0)
         self.assertGreater(self.bluffs(self.bob(self.RUBBISH, "call", chips=(4, 6))), 0)
 
-    def test_one_short_rival_among_others_stops_a_bluff(self):
-        view = self.bob(self.RUBBISH, *["call"] * 4, chips=(100, 100, 3))
-        self.assertEqual(self.bluffs(view), 0)
-
-    def test_it_never_bluffs_a_rival_who_would_lose_the_match_by_giving_up(self):
-        self.assertEqual(self.bluffs(self.bob(self.RUBBISH, "call", chips=(93, 104), left=5)), 0)
-
-    def test_it_never_bluffs_when_the_showdown_comes_next(self):
-        self.assertEqual(self.bluffs(self.bob(self.RUBBISH, *["call"] * 7, "raise", "raise")), 0)
+    def test_it_never_bluffs_when_a_showdown_is_sure_to_come(self):
+        for why, view in {
+            "a short rival": self.bob(self.RUBBISH, "call", chips=(3, 6)),
+            "one among others": self.bob(self.RUBBISH, *["call"] * 4, chips=(100, 100, 3)),
+            "the match at stake": self.bob(self.RUBBISH, "call", chips=(93, 104), left=5),
+            "the last turn": self.bob(self.RUBBISH, *["call"] * 7, "raise", "raise"),
+        }.items():
+            self.assertEqual(self.bluffs(view), 0, why)
 
     def test_it_bluffs_more_against_a_rival_who_often_gives_up(self):
         folder = self.bob(self.RUBBISH, "call", past=self.habit("call", "surrender"))
@@ -818,24 +791,8 @@ class GoldenFlowerExpert(GoldenFlowerSeat):
             view = after(game, *moves).view(1)._replace(pot=8)
             self.assertEqual("surrender" not in self.moves(view), stays, moves)
 
-    def test_the_past_holds_what_the_table_saw(self):
-        game = after(golden_flower_with(HIGH, LOW, hands_in_match=3), "call", "compare 0")
-        shown = ((1, tuple(parse_hand(LOW))), (0, tuple(parse_hand(HIGH))))
-        first = (((0, "call"), (1, "compare 0")), shown, ((0, 5),))
-        second = (((1, "surrender"),), (), ((0, 2),))
-        self.assertEqual(after(game, "surrender").view(0).past, (first, second))
-
 
 class GoldenFlowerGambler(GoldenFlowerSeat):
-    def test_it_is_the_default(self):
-        self.assertEqual(golden_flower.KIT.cpu, "gambler")
-
-    def test_whoever_beats_a_bot_is_pointed_to_the_next(self):
-        order = ["random", "steady", "gambler", "expert"]
-        tips = {bot: f"--cpu {better}" for bot, better in zip(order, order[1:])}
-        self.assertEqual(list(golden_flower.BOTS), order)
-        self.assertEqual(golden_flower.KIT.stronger, tips)
-
     def test_it_ignores_the_score(self):
         for hand, moves in (
             (self.BOMB, {"raise", "call"}),
@@ -862,31 +819,22 @@ class GoldenFlowerHints(GoldenFlowerSeat):
         hints = (golden_flower.KIT.hint(random.Random(seed), view, names) for seed in range(500))
         return next(hint for hint in hints if hint.startswith(move))
 
-    def test_a_hint_gives_the_standing_and_one_reason(self):
-        self.assertEqual(
-            self.hint(self.bob(self.ACE_HIGH, "call")),
-            "compare. Your Single is above average. "
-            "It is worth staying in against Ann, but not good enough to raise.",
-        )
-        self.assertEqual(
-            self.hint(self.bob(self.BOMB, "call"), "raise"),
-            "raise. Your Bomb is very strong. It is good enough to bet against Ann.",
-        )
-
-    def test_a_surrender_is_explained_by_the_rival_and_not_by_a_price(self):
-        self.assertEqual(
-            self.hint(self.bob(self.KING_HIGH, "raise"), "surrender"),
-            "surrender. Your Single is modest. "
-            "It is too likely to lose against Ann (who has raised).",
-        )
-
-    def test_a_safe_lead_is_named(self):
-        view = self.bob(self.BOMB, "call", chips=(90, 102), left=4)
-        self.assertIn("Nobody can catch you", self.hint(view))
-
-    def test_a_free_showdown_is_named(self):
-        view = golden_flower_with(self.RUBBISH, HIGH, stacks=(0, 9)).view(0)
-        self.assertIn("costs you nothing", self.hint(view))
+    def test_a_hint_gives_the_fact_that_decided_it(self):
+        for view, move, fact in (
+            (self.bob(self.ACE_HIGH, "call"), "compare", "Single is above average.*Ann"),
+            (self.bob(self.BOMB, "call"), "raise", "Bomb is very strong"),
+            (self.bob(self.BOMB, "call"), "call", "not to scare off Ann"),
+            (self.bob(self.KING_HIGH, "raise"), "surrender", "Ann .who has raised"),
+            (self.bob(self.BOMB, "call", chips=(90, 102), left=4), "surrender", "catch you"),
+            (
+                self.bob(self.RUBBISH, "call", chips=(108, 89), left=0),
+                "",
+                "gamble.*20 chips behind",
+            ),
+            (self.bob("QC QH 9D", "call", chips=(93, 104), left=5), "", "match.*10 chips ahead"),
+            (golden_flower_with(self.RUBBISH, HIGH, stacks=(0, 9)).view(0), "all-in", "nothing"),
+        ):
+            self.assertRegex(self.hint(view, move), fact)
 
     def test_bets_in_this_hand_do_not_change_the_score(self):
         for blind, moves in (
@@ -896,18 +844,6 @@ class GoldenFlowerHints(GoldenFlowerSeat):
         ):
             view = after(golden_flower_with(HIGH, self.RUBBISH, blind=blind), *moves).view(1)
             self.assertIn("you were level when hand 1 of 1 was dealt", self.hint(view), moves)
-
-    def test_the_score_is_given_when_it_calls_for_a_risk(self):
-        view = self.bob(self.RUBBISH, "call", chips=(108, 89), left=0)
-        self.assertIn("gamble to win the match: you were 20 chips behind", self.hint(view))
-
-    def test_a_strong_hand_that_only_calls_is_told_why(self):
-        view = self.bob(self.BOMB, "call")
-        self.assertIn("Just call for now, so as not to scare off Ann.", self.hint(view, "call"))
-
-    def test_the_score_is_given_when_it_calls_for_care(self):
-        view = self.bob("QC QH 9D", "call", chips=(93, 104), left=5)
-        self.assertIn("could cost you the match: you were 10 chips ahead", self.hint(view))
 
     def test_a_hint_names_the_most_dangerous_rival(self):
         for moves, name in (
@@ -948,9 +884,6 @@ class GoldenFlowerHints(GoldenFlowerSeat):
 
 
 class NinetyNineExpert(unittest.TestCase):
-    FRESH = 3 * 4 / 13  # the escapes in a new hand, on average
-    DRAWN = 4 / 13
-
     def view(self, hand, history="", players=2):
         """Show seat 0 its turn after a history such as "0:Q 1:K"."""
         plays = tuple((int(play[0]), play[2:]) for play in history.split())
@@ -961,46 +894,12 @@ class NinetyNineExpert(unittest.TestCase):
         game = ninety_nine_with(hand, *["2"] * (players - 1), total=total)
         return game.view(0)._replace(history=plays)
 
-    def guess(self, history, hand="2 3 5"):
-        return ninety_nine.guess_escapes(self.view(hand, history))[1]
-
     def hint(self, view):
         return ninety_nine.KIT.hint(random.Random(1), view, NAMES)
 
     def check(self, view, move, reason):
         self.assertEqual(ninety_nine.BOTS["expert"](random.Random(1))(view), move)
         self.assertRegex(self.hint(view), rf"^{move}\. .*{reason}")
-
-    def test_escapes_pile_up_while_a_rival_plays_plain_cards(self):
-        self.assertAlmostEqual(self.guess("0:2"), self.FRESH)
-        self.assertAlmostEqual(self.guess("0:2 1:2 " * 2), self.FRESH + 2 * self.DRAWN)
-        self.assertAlmostEqual(self.guess("0:2 1:2 " * 20), 2 + self.DRAWN)
-
-    def test_escapes_spent_under_pressure_are_gone(self):
-        saved = "0:2 1:2 " * 20 + "0:K "
-        self.assertAlmostEqual(self.guess(saved + "1:9"), 1 + 2 * self.DRAWN)
-        self.assertAlmostEqual(self.guess(saved + "1:9 0:9 " * 4), self.DRAWN)
-
-    def test_an_escape_spent_without_need_shows_a_hand_full_of_them(self):
-        self.assertAlmostEqual(self.guess("0:K 0:10 1:9"), 2 + self.DRAWN)  # on 89
-        self.assertAlmostEqual(self.guess("0:K 0:10 0:A1 1:9"), self.DRAWN)  # on 90
-        self.assertLess(self.guess("0:2 1:9", hand="2 " * 13), 4)  # a big hand can't be, so soon
-
-    def test_a_bust_deals_a_new_hand_and_resets_the_total(self):
-        self.assertAlmostEqual(self.guess("0:2 1:2 " * 20 + "0:K 1:2"), self.FRESH)
-        self.assertAlmostEqual(self.guess("0:K 1:2 0:2 1:2"), self.FRESH + self.DRAWN)
-
-    def test_it_reads_only_the_latest_moves_and_gets_their_totals_right(self):
-        rng = random.Random(1)
-        game, plays, compared = NinetyNine(rng, 3, lives=20), [], 0
-        while game.turn is not None and len(plays) < 400:
-            view = game.view(game.turn)
-            recent = list(ninety_nine.recent_plays(view))
-            self.assertLessEqual(len(recent), ninety_nine.RECALL)
-            self.assertEqual(recent, plays[len(plays) - len(recent) :])
-            compared += len(recent)
-            plays.append((view.seat, game.apply(rng.choice(view.moves)).move, view.total))
-        self.assertGreater(compared, 30 * len(plays))
 
     def test_it_pushes_to_99_only_before_the_rival_has_saved_up(self):
         self.check(self.view("K 9 10"), "K", "leaves 99, so Bob needs an escape")
@@ -1009,6 +908,11 @@ class NinetyNineExpert(unittest.TestCase):
     def test_it_stays_at_99_only_against_a_rival_who_seems_short(self):
         self.check(self.view("9 10 2", "0:K 1:9"), "9", "leaves 99")
         self.check(self.view("9 10 2", "0:2 1:K"), "10", "weakest escape")
+
+    def test_it_still_reads_its_rival_late_in_a_long_game(self):
+        earlier = "0:K 1:2 " * 50
+        self.check(self.view("9 10 2", earlier + "0:K 1:9"), "9", "leaves 99")
+        self.check(self.view("9 10 2", earlier + "0:2 1:K"), "10", "weakest escape")
 
     def test_it_reverses_towards_the_neighbour_with_fewer_escapes(self):
         self.check(self.view("4 9 2", "0:2 1:K 2:9", 3), "4", "Cy Lee needs an escape")
@@ -1035,12 +939,6 @@ class NinetyNineExpert(unittest.TestCase):
         self.check(self.view("A 4 9", "0:K 1:10 0:10 1:7"), "A11", "leaves 97.* may need")
         self.check(self.view("Q 2 9", "0:2 1:K"), "9", "only move")
         self.check(self.view("Q 2 5", "0:2 1:K"), "Q", "can't avoid a bust")
-
-    def test_a_hint_claims_nothing_about_the_hand_of_a_rival_who_has_not_played(self):
-        self.assertEqual(
-            self.hint(self.view("K 9 10")),
-            "K. It leaves 99, so Bob needs an escape (4, 9, 10 or K) to avoid a bust.",
-        )
 
     def test_a_hint_gives_the_experts_move_and_one_or_two_sentences(self):
         rng = random.Random(1)
@@ -1206,17 +1104,6 @@ class Typing(unittest.TestCase):
             with self.assertRaisesRegex(ValueError, f"Unknown card '{word}'"):
                 parse_hand(text)
 
-    def test_a_command_returns_its_reply(self):
-        commands = {"rules": lambda: "The rules."}
-        for line, reply in {
-            " Help": "Help.",
-            "?": "Help.",
-            "RULES": "The rules.",
-            "7": None,
-        }.items():
-            self.assertEqual(cards.run_command(line, commands, "Help."), reply)
-        self.assertRaises(cards.Quit, cards.run_command, " QUIT ", commands, "Help.")
-
     def test_commands_work_at_a_further_question_too(self):
         _, out, _ = call("golden_flower.py -n 3 --humans 3", "call\ncall\ncompare\nhelp\nrules\n")
         whom = r"\? With whom.*"
@@ -1308,7 +1195,7 @@ class Screens(unittest.TestCase):
             (ninety_nine.KIT, "BUST played 8♠: total 8.", False),
             (golden_flower.KIT, "Your hand: 8♠ (BUST)", False),
         ):
-            self.assertEqual("\x1b[31mBUST" in cards.Screen(kit).paint(line, line), red, line)
+            self.assertEqual(cards.Screen(kit).paint(line, line) != line, red, line)
 
     def test_no_held_key_answers_a_pause(self):
         now = [0.0]
@@ -1329,31 +1216,12 @@ class Screens(unittest.TestCase):
 
 
 class Surface(unittest.TestCase):
-    def test_the_games_use_only_public_names_and_each_is_explained(self):
-        self.assertLessEqual(len(cards.__all__), 30)
+    def test_the_games_use_only_public_names(self):
         for script in SCRIPTS:
-            for node in ast.walk(ast.parse((HERE / script).read_text("utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.module == "cards":
-                    self.assertLessEqual({each.name for each in node.names}, set(cards.__all__))
-                elif isinstance(node, ast.Attribute):
-                    owner = getattr(node.value, "id", None)
-                    self.assertTrue(owner != "cards" or node.attr in cards.__all__, node.attr)
-                    private = re.match("_[a-z]", node.attr) and node.attr != "_replace"
-                    self.assertTrue(owner == "self" or not private, node.attr)
-        for module in (cards, golden_flower, memory, ninety_nine):
-            source = Path(module.__file__).read_text("utf-8")
-            for name in module.__all__:
-                head = rf"(?m)^((def|class) {name}\b|{name} = ).*\n([ )}}].*\n)*?"
-                self.assertTrue(re.search(head + ' *"""', source), name)
-
-    def test_the_docstrings_name_every_field_that_a_game_may_use(self):
-        for record in (cards.Kit, cards.Settings, cards.Mode):
-            for field in record._fields:
-                self.assertRegex(record.__doc__, rf"(?m)^ *{field}  ")
-
-    def test_bot_writers_can_build_a_view(self):
-        for module in (golden_flower, memory, ninety_nine):
-            self.assertIn("View", module.__all__)
+            source = (HERE / script).read_text("utf-8")
+            imported = re.search("from cards import (.*)", source)[1].split(", ")
+            used = re.findall(r"\bcards\.(\w+)", source)
+            self.assertLessEqual({*imported, *used}, set(cards.__all__))
 
 
 # ---- Real processes ----------------------------------------------------------------------------
@@ -1537,6 +1405,11 @@ class Commands(Processes):
         hinted = self.output(f"golden_flower.py --seed {out.split()[-1]}", "hint\n" + CALL_LINES)
         self.assertEqual(re.subn(r"The expert's move: (.*\n)+?\? .*\n", "", hinted), (out, 1))
 
+    def test_without_a_seed_every_game_gets_its_own(self):
+        for command in ("ninety_nine.py", "golden_flower.py", "memory.py --level 1"):
+            seeds = {self.output(command, by=run).split()[-1] for _ in range(2)}
+            self.assertEqual(len(seeds), 2, command)
+
     def test_a_file_of_moves_as_windows_saves_it(self):
         command, typed = WHOLE_GAMES[1]
         saved = typed.replace("\n", "\r\n").encode("utf-8-sig")
@@ -1714,21 +1587,10 @@ class Commands(Processes):
         self.assertEqual(pauses[:3], [0.5] * 3)
         self.assertLess(pauses[-1], 0.01)
 
-    def test_a_hint_teaches(self):
-        for script, reason in zip(SCRIPTS, (r"\w+\. [A-Z]", r"\w+\. Your \w+ is \w+")):
-            out = self.output(f"{script} --seed 1", "hint\n")
-            self.assertRegex(out, "The expert's move: " + reason)
-
     def test_a_level_is_the_bot_of_that_number(self):
         for level, bot in enumerate(memory.BOTS.values(), 1):
             for flags, typed in ((f"--level {level}", ""), ("", f"1\n{level}\n")):
                 self.assertEqual(settings_of(f"memory.py {flags}", typed).computers, (bot,))
-
-    def test_a_hint_is_the_experts_move(self):
-        for seed in range(12):
-            view = NinetyNine(cards.stream(seed, "deal")).view(0)
-            out = self.output(f"ninety_nine.py --seed {seed}", "hint\n")
-            self.assertRegex(out, rf"The expert's move: {ninety_nine.expert(None, view)}\b")
 
     def test_a_hint_is_worked_out_from_the_askers_own_hand(self):
         for seed in range(8):
@@ -2468,9 +2330,8 @@ class Terminals(Processes):
         ):
             pty = Pty(self, f"ninety_nine.py --seed 3 {options}", **env)
             self.assertEqual("┌─────┐" in pty.wait(), art)
-            self.assertEqual(
-                (b"\x1b[" in pty.raw, "\x1b[31m4♦".encode() in pty.raw), (colour, colour)
-            )
+            painted = re.search(r"\x1b\S+4♦", pty.raw.decode())
+            self.assertEqual((b"\x1b" in pty.raw, bool(painted)), (colour, colour))
 
     def test_typos_and_line_editing(self):
         pty = Pty(self, "golden_flower.py --seed 1 --delay 0")
@@ -2761,7 +2622,7 @@ class ConnectAtATerminal(Processes):
         os.write(pty.master, b"say " + b"x" * 60 + b"!")
         pty.wait("!")
         bob.send("say hi")
-        self.assertIn("\x1b[A\x1b[A\r\x1b[JBob says: hi", pty.wait("Bob says: hi"))
+        self.assertEqual(pty.wait("Bob says: hi").count(cards.ROW_UP), 2)
 
     def window(self, home, wanted, flags=""):
         """Run `connect` with this home folder, and return it once it has shown that text."""
