@@ -481,8 +481,9 @@ def give_up(view: View) -> str:
     return "surrender" if view.chips[view.seat] else "all-in"
 
 
-# The gambler and the expert share these numbers. They came from a search for the most duels won,
-# against simple rivals and against the best possible reply. See `.ci/benchmark.py strength`.
+# The gambler and the expert share these numbers. A search varied them for the most seeded duels won
+# against simple rivals, such as one who always raises, and for the fewest antes lost to a rival who
+# knows the expert's odds and tries every line of betting.
 MEMORY = 40  # habits are learnt from this many recent hands, divided by the number of players
 PATIENCE = 12  # after this many hands, what a rival did counts as much as what is usual
 USUAL_FOLDS = 0.5  # the share of hands that a stranger is expected to surrender
