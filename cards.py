@@ -28,7 +28,15 @@ import time
 import traceback
 import unicodedata
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from functools import cache, cached_property, partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol, TextIO
@@ -37,6 +45,7 @@ if sys.platform == "win32":
     import ctypes
     import msvcrt
 else:
+    import fcntl
     import resource
     import termios
     import tty
@@ -453,7 +462,6 @@ class Kit(NamedTuple):
                 the game spells it. The default offers `view.moves`.
     intro       The game in a few lines, shown at the start and by `help`.
     cpu         The name of the default bot. Without it, the first bot is the default.
-    fallback    `fallback(view)` is the move to make when time runs out: by default, the first.
     show_deal   `show_deal(view)` returns a text for one seat alone, or "" for none. It is asked
                 after every move, so that a player can see new cards before their turn.
     is_out      `is_out(view)` says that a seat has no more turns to come. Once that holds for
@@ -488,7 +496,6 @@ class Kit(NamedTuple):
     ask: Callable[[Any, Names], Question] = ask_choice
     intro: str = ""
     cpu: str = ""
-    fallback: Callable[[Any], str] = lambda view: next(iter(view.moves))
     show_deal: Callable[[Any], str] = lambda view: ""
     is_out: Callable[[Any], bool] = lambda view: False
     gain: tuple[str, Callable[[Any], tuple[float, int]]] | None = None
@@ -1265,13 +1272,8 @@ class Match:
         assert seat is not None
         return self.computers[seat](view)
 
-    def hand_to_computer(self, seat: int, bot: Bot) -> None:
-        self.names[seat] = cpu_name(seat)
-        self.computers[seat] = bot(stream(self.seed, seat))
-
-    def pace(self, delay: float) -> float:
-        """Return the pause before a computer moves: this delay, unless every person is out."""
-        people = [seat for seat in range(self.people) if seat not in self.computers]
+    def pace(self, delay: float, people: Sequence[int]) -> float:
+        """Return the pause before a computer moves: this delay, unless all these seats are out."""
         if people and all(self.kit.is_out(self.game.view(seat)) for seat in people):
             self.delay *= HURRY
         else:
@@ -1288,10 +1290,7 @@ class Match:
         return self.kit.show_event(event, self.names)
 
     def show_view(self, seat: int, heading: str = "Where things stand") -> str:
-        text = f"\n== {heading} ==\n" + self.kit.show_view(self.game.view(seat), self.names)
-        if self.game.turn is None:
-            text += self.show_winners()
-        return text
+        return f"\n== {heading} ==\n" + self.kit.show_view(self.game.view(seat), self.names)
 
     def show_winners(self) -> str:
         return show_winners(self.game.winners, self.names)
@@ -1305,9 +1304,10 @@ class Match:
             advice = expert(view)
         return f"The expert's move: {advice}"
 
-    def tally(self, wins: Counter[str]) -> str:
-        """Add the result to the wins by name, and say how they stand."""
+    def add_win(self, wins: Counter[str]) -> None:
         wins.update(self.names[seat] for seat in self.game.winners)
+
+    def show_tally(self, wins: Counter[str]) -> str:
         scores = [f"{name} ({count})" for name, count in wins.most_common() if name in self.names]
         return f"Wins so far: {', '.join(scores) or 'none'}"
 
@@ -1452,7 +1452,7 @@ class Story:
 
     def ask_computer(self, view: Any) -> str:
         delay = self.match.settings.flags["delay"]
-        self.terminal.pause(self.match.pace(delay))
+        self.terminal.pause(self.match.pace(delay, range(self.match.people)))
         return self.match.computer_move(view)
 
     def show_event(self, event: Any) -> None:
@@ -1485,7 +1485,8 @@ def wants_another(match: Match, terminal: Terminal, wins: Counter[str]) -> bool:
         return False
     if flag := stronger_computer(match):
         terminal.say(f"For a stronger computer, try {flag}")
-    tally = match.tally(wins)
+    match.add_win(wins)
+    tally = match.show_tally(wins)
     terminal.say(tally)
     return terminal.ask(AGAIN, status=lambda: tally) == "yes"
 
@@ -2216,7 +2217,6 @@ def tournament(settings: Settings, terminal: Terminal) -> None:
 
 # ---- Wire: the lines that server and client agree on ---------------------------------------------
 
-# Released programs go by these words, so they can't change.
 QUESTION = "? "
 BYE = "Bye: "
 SEAT_CODE = "Seat code: "
@@ -2225,9 +2225,7 @@ SURE = "Are you sure?"
 WARNING = "Time is running out: "
 THANKS = "Thanks for playing."  # starts the reason of every Bye that is no error
 NO_SEAT = "No seat has that code. It is mistyped, or the seat was given up."
-IN_USE = "Someone is connected to that seat."
 SHUTTING_DOWN = "The server is shutting down."
-IF_FREE = " if-free"  # after rejoin CODE; an older server takes it for part of a wrong code
 LINE_KINDS = {  # the first pattern that fits decides
     "confirm": re.escape(QUESTION + SURE),
     "again": re.escape(QUESTION + AGAIN.text) + "$",
@@ -2275,21 +2273,11 @@ def connect_command(host: str, port: int) -> str:
 
 MAX_CLIENTS = 20_000
 MAX_QUEUED = 64 * 1024  # bytes waiting for a client that does not read
-MAX_UNASKED = 100  # lines a second that answer no question
+LINE_SECONDS = 0.01  # between one line from a client and its next
 SPARE_FILES = 16  # descriptors kept for the server's own use
 MACOS_MAX_FILES = 10_240  # it may refuse more, whatever it gives as its limit
 MACOS_TCP_KEEPALIVE = 0x10  # its TCP_KEEPIDLE, which has no name before Python 3.10
 LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset it away
-
-# Each of telnet's commands starts with the byte FF, which UTF-8 never has (RFC 854).
-TELNET_COMMAND = rb"""(?sx) \xff (?:
-    \xfa .{0,99}? \xff\xf0  # the details of an option
-    | [\xfb-\xfe] .         # WILL, WONT, DO or DONT, and an option
-    | [\xec-\xf9]           # a key, such as Ctrl-C
-)"""
-# After Ctrl-C, telnet shows nothing until it has an answer to this (RFC 860).
-DO_TIMING_MARK = b"\xff\xfd\x06"
-WONT_TIMING_MARK = b"\xff\xfc\x06"
 
 
 def explain(error: Exception) -> str:
@@ -2353,52 +2341,47 @@ def room_for_clients(wanted: int) -> int:
     return max(min(wanted, soft - SPARE_FILES), 1)
 
 
-class Timer:
-    """At most one pending call."""
+class Link:
+    """One client's socket, as lines. Sending never waits and never fails."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop = loop
-        self.handle: asyncio.TimerHandle | None = None
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        import asyncio
 
-    def set(self, seconds: float, action: Callable[..., None], *arguments: object) -> None:
-        self.cancel()
-        self.handle = self.loop.call_later(seconds, action, *arguments)
+        self.loop = asyncio.get_running_loop()
+        self.reader = reader
+        self.writer = writer
+        self.is_open = True
+        self.read_at = 0.0  # when the line that is being heard came in
 
-    def cancel(self) -> None:
-        if self.handle:
-            self.handle.cancel()
-            self.handle = None
+    async def lines(self) -> AsyncIterator[str]:
+        """Give each line until the link ends. They come slowly, so a flood delays only itself."""
+        import asyncio
 
+        rest = b""
+        with contextlib.suppress(OSError):
+            while self.is_open and (data := await self.reader.read(MAX_LINE)):
+                self.read_at = self.loop.time()
+                *lines, rest = (rest + data).split(b"\n")
+                if any(len(line.removesuffix(b"\r")) > MAX_LINE for line in (*lines, rest)):
+                    self.bye(TOO_LONG)
+                for line in lines:
+                    if self.is_open:
+                        yield line.removesuffix(b"\r").decode(errors="replace")
+                        await asyncio.sleep(LINE_SECONDS)
 
-class Connection:
-    """One client's socket, as lines: an asyncio protocol. Sending never blocks and never fails."""
+    def unsent(self) -> int:
+        """Count the bytes that wait for this client to read."""
+        return self.writer.transport.get_write_buffer_size()
 
-    def __init__(
-        self, loop: asyncio.AbstractEventLoop, clients: set[Connection], welcome: Watcher
-    ) -> None:
-        self.loop = loop
-        self.clients = clients  # all who have not had their Bye
-        self.welcome = welcome
-        self.on_line: Watcher = ignore
-        self.on_lost: Callable[[], None] = ignore
-        self.timer = Timer(loop)
-        self.inbox = b""  # the start of a line
-        self.asked = False  # a question has gone out since the last line came in
-        self.unasked = 0  # the lines of this second that answered no question
-        self.second_ends = 0.0
-
-    def hand_to(self, on_line: Watcher, on_lost: Callable[[], None] = ignore) -> None:
-        """Say who hears this client's lines from now on, and who is told if it is lost."""
-        self.on_line = on_line
-        self.on_lost = on_lost
-        self.timer.cancel()
-
-    def write(self, data: bytes) -> None:
-        if self in self.clients and not self.transport.is_closing():
-            self.transport.write(data)
+    def is_behind(self) -> bool:
+        """Whether this client has so much to read that it should be spared small talk."""
+        return self.unsent() > MAX_QUEUED // 8
 
     def send(self, text: str) -> None:
-        self.write(f"{text}\n".encode(errors="replace"))
+        if self.is_open and not self.writer.is_closing():
+            self.writer.write(f"{text}\n".encode(errors="replace"))
+            if self.unsent() > MAX_QUEUED:
+                self.close()
 
     def tell(self, text: str) -> None:
         """Send text to show. Whatever names are in it, none of it can pass for anything else."""
@@ -2406,128 +2389,76 @@ class Connection:
         safe = [" " + line if line.startswith((QUESTION, BYE)) else line for line in lines]
         self.send("\n".join(safe))
 
-    def ask(self, question: Question) -> None:
-        self.send(question_line(question))
-        self.asked = True
-
-    def is_behind(self) -> bool:
-        """Whether this client has so much to read that it should be spared small talk."""
-        return self.transport.get_write_buffer_size() >= MAX_QUEUED // 8
-
     def bye(self, reason: str) -> None:
-        """Send the last line. Nothing more is heard of this connection, not even its loss."""
-        self.on_lost = ignore
-        self.cut_off(reason)
+        self.send(BYE + reason)
+        self.close()
 
-    def cut_off(self, reason: str) -> None:
-        """Send the last line, and count the connection as lost."""
-        if self in self.clients:
-            self.send(BYE + reason)
-            self.eof_received()
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self.loop.call_later(LINGER, self.abort)
             with contextlib.suppress(OSError):
-                self.transport.write_eof()
+                self.writer.write_eof()
 
-    def take_lines(self, data: bytes) -> list[bytes]:
-        """Add bytes to the inbox, and take out the whole lines."""
-        data = self.inbox + data
-        if b"\xff" in data:
-            self.write(WONT_TIMING_MARK * data.count(DO_TIMING_MARK))
-            data = re.sub(TELNET_COMMAND, b"", data)
-        *lines, self.inbox = data.split(b"\n")
-        return [line.removesuffix(b"\r") for line in lines]
-
-    def count_unasked(self, lines: int) -> None:
-        if self.loop.time() > self.second_ends:
-            self.second_ends = self.loop.time() + 1
-            self.unasked = 0
-        self.unasked += lines
-        if lines and self.asked:  # only one is an answer, as no later question has gone out yet
-            self.unasked -= 1
-            self.asked = False
-
-    # asyncio calls the rest.
-
-    def connection_made(self, transport: asyncio.Transport) -> None:
-        self.transport = transport
-        transport.set_write_buffer_limits(MAX_QUEUED)
-        self.clients.add(self)
-        self.welcome(self)
-
-    def data_received(self, data: bytes) -> None:
-        lines = self.take_lines(data)
-        self.count_unasked(len(lines))
-        unfinished = self.inbox.removesuffix(b"\r")
-        if any(len(line) > MAX_LINE for line in (*lines, unfinished)):
-            self.inbox = b""
-            self.cut_off(TOO_LONG)
-        elif self.unasked > MAX_UNASKED:
-            self.cut_off(f"Too many lines: the limit is {MAX_UNASKED} a second.")
-        for line in lines:
-            self.on_line(line.decode(errors="replace"))
-
-    def pause_writing(self) -> None:
-        reason = f"You are not reading: over {MAX_QUEUED // 1024} KB is waiting for you."
-        self.loop.call_soon(self.cut_off, reason)  # not now, in the middle of a table's news
-
-    resume_writing = ignore
-
-    def eof_received(self) -> None:
-        self.connection_lost(None)
-        self.timer.set(LINGER, self.transport.abort)  # close() would wait on one who won't read
-
-    def connection_lost(self, error: Exception | None) -> None:
-        on_lost = self.on_lost
-        self.hand_to(ignore)
-        self.clients.discard(self)
-        on_lost()
+    def abort(self) -> None:
+        self.writer.transport.abort()  # closing would wait for one who never reads
 
 
 # ---- Server: guests, tables and rooms ------------------------------------------------------------
+#
+# A guest is absent while their link is lost, or while they are away. There are four rules:
+#
+# 1. A table plays only while one of its players is present.
+# 2. A question waits for --timeout. Whoever has not answered is away until their next line.
+# 3. A computer plays for whoever is away.
+# 4. Five minutes' absence ends a stay, but never during a match that others are playing.
 
 JOIN_SECONDS = 20  # to send the first line
-HOLD_SECONDS = 300  # for which the seat of one who has dropped is kept, at the least
-BREAK_SECONDS = 1800  # for which "Play again?" waits for the first yes
-LATE_SECONDS = 2  # after a time-out, before that player is asked anything again
-AWAY_AFTER = 2  # time-outs in a row
-MIN_DELAY = 0.002  # before any automatic move, or a table could outrun its readers
+HOLD_SECONDS = 300  # of absence, in rule 4
+MIN_DELAY = 0.002  # before a computer's move, or a table could outrun its readers
 MAX_MISSED = 100  # lines of news that are told again to one who comes back
 MAX_TALK = 250  # characters a line
-TALK_LINES = 10  # at most, in TALK_SECONDS
-TALK_SECONDS = 5
-# Any table may come to be paused and stay for a while, so these bound the memory.
-MAX_TABLES = 20_000
-MAX_SEATS = 80_000  # at all the tables together, computers' too; and also guests in all
+MAX_ROOM = 200  # people; each hears of every other, so a crowd is much work
 # The server does the pacing: a client that lagged behind would answer questions it hadn't shown.
 PACE = Option("--delay", 0.7, "seconds before each computer move", (0.0, 3))
 FULL = "The server is full. Try again later."
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
+NO_HINTS = {"hint": lambda: "There are no hints online."}
 
 
 class Guest:
-    """A person who has joined. They outlast any one connection."""
+    """A person who has joined. They outlast any one link."""
 
-    def __init__(self, room: Room, name: str) -> None:
+    def __init__(self, room: Room, name: str, link: Link) -> None:
         self.server = room.server
         self.room = room
         self.name = name
         self.code = SYSTEM_RANDOM.randbytes(8).hex()
-        self.connection: Connection | None = None  # None while they have dropped
-        self.hold = Timer(self.server.loop)  # runs while they have dropped
-        self.overdue = False  # the hold has run out
+        self.link: Link | None = link  # None while it is lost
+        self.is_away = False
+        self.absent_since = 0.0
         self.table: Table | None = None  # None while they wait or watch
         self.seat = -1
         self.question: Question | None = None  # that they have yet to answer
-        self.timeouts = 0  # in a row
-        self.late_until = 0.0  # till then, a line may be meant for a question whose time ran out
-        self.news: list[str] = []  # the lines of news since their last answer
-        self.talked: list[float] = []  # when, of late
+        self.news: list[str] = []  # the lines of news since their last move
+        self.notice = ""  # what they were last told of their wait for a seat
         self.delay = 0.0  # the pace that they asked for
+
+    @property
+    def is_present(self) -> bool:
+        return self.link is not None and not self.is_away
+
+    @property
+    def is_overdue(self) -> bool:
+        if self.is_present or (self.table and self.table.is_playing()):
+            return False
+        return self.server.loop.time() > self.absent_since + HOLD_SECONDS
 
     # What they are told.
 
     def tell(self, text: str) -> None:
-        if self.connection and text:
-            self.connection.tell(text)
+        if self.link and text:
+            self.link.tell(text)
 
     def tell_news(self, text: str) -> None:
         """Tell what has happened, and keep it in case it never reaches them."""
@@ -2536,16 +2467,13 @@ class Guest:
             self.news += text.split("\n")
             del self.news[:-MAX_MISSED]
 
-    def announce(self, news: str) -> None:
-        """Tell the rest of the room, and the log, something about this guest."""
-        self.room.announce(f"{self.name} {news}", but=[self])
-        (self.table or self.server).log(self.name, news)
-
     def prompt(self) -> None:
         """Put this guest's question, or say what they are waiting for."""
-        if self.table and self.question and self.connection:
-            self.tell(f"You have {self.table.show_time()}.")
-            self.connection.ask(self.question)
+        if self.is_away:
+            self.tell("You are away. Press Enter to come back.")
+        elif self.table and self.question and self.link:
+            self.tell(self.table.show_time())
+            self.link.send(question_line(self.question))
         elif table := self.table or self.room.watched():
             self.tell(table.show_wait())
         else:
@@ -2553,11 +2481,11 @@ class Guest:
 
     def show_status(self) -> str:
         if self.table:
-            return self.table.match.show_view(self.seat)
+            return self.table.show_status(self.seat)
         return self.room.show_company()
 
     def show_name(self) -> str:
-        if not self.connection:
+        if not self.link:
             return f"{self.name} (dropped)"
         if self.is_away:
             return f"{self.name} (away)"
@@ -2565,152 +2493,135 @@ class Guest:
 
     # Coming and going.
 
-    @property
-    def is_away(self) -> bool:
-        return self.timeouts >= AWAY_AFTER
-
-    @property
-    def is_long_gone(self) -> bool:
-        return not self.connection and (self.is_away or self.overdue)
-
-    def attach(self, connection: Connection) -> None:
-        if self.connection:
-            self.connection.bye("Your seat was taken over from another connection.")
-        self.connection = connection
-        self.overdue = False
-        self.hold.cancel()
-        connection.hand_to(self.hear, self.drop)
-
-    def rejoin(self, connection: Connection) -> None:
-        self.attach(connection)
-        if self not in self.room.guests:  # a stranger who dropped out of the queue joins its end
-            self.room = self.server.find_room("")
-            self.name = self.room.free_name(self.name)
-            self.room.admit(self)
-        self.come_back()
-        if self.news:
-            self.tell("\n".join(["\n== What happened at the table ==", *self.news]))
-        self.room.review(self)
+    def announce(self, news: str) -> None:
+        """Tell the rest of the room, and the log, that this guest has come or gone."""
+        self.room.announce(f"{self.name} {news}", but=[self])
+        (self.table or self.server).log(self.name, news)
         if self.table:
-            with self.table.guard():
-                self.tell(self.show_status())
-                self.prompt()
+            self.table.wake()
+
+    def note_absence(self) -> None:
+        if self.is_present:
+            self.absent_since = self.server.loop.time()
+
+    def drop(self) -> None:
+        self.note_absence()
+        self.link = None
+        kept = ", and keeps the seat" if self.table else ""
+        self.announce(f"lost the connection{kept}.")
+        if not self.table and not self.room.name:  # strangers keep no place in the queue
+            self.room.guests.remove(self)
+        self.room.see_to_queue()
+
+    def time_out(self) -> None:
+        self.note_absence()
+        self.is_away = True
+        self.announce("ran out of time, and is away.")
+        self.tell("Your time ran out. If others play on, a computer plays for you.")
+        self.prompt()
+        self.room.see_to_queue()
 
     def come_back(self) -> None:
-        self.timeouts = 0
+        self.is_away = False
         self.tell(f"Welcome back, {self.name}.")
         self.announce("is back.")
 
-    def drop(self, cause: str = "lost the connection") -> None:
-        self.connection = None
-        self.hold.set(HOLD_SECONDS, self.expire)
-        self.announce(f"{cause}, and keeps the seat." if self.table else f"{cause}.")
-        if not self.table and not self.room.name:  # strangers keep no place in the queue
-            self.room.remove(self)
-        self.room.review()
-
-    def send_home(self) -> None:
-        """Hang up on one who did not say whether they will play again. They keep the seat."""
-        self.question = None
-        self.timeouts = AWAY_AFTER  # so that nobody waits for their turns
-        if self.connection:
-            kept = f"Time ran out, but your seat is kept for {HOLD_SECONDS // 60} minutes."
-            way_back = f"Connect again, or use --rejoin {self.code}"
-            self.connection.bye(f"{THANKS} {kept} {way_back}")
-            self.drop("did not answer in time")
-
-    def expire(self) -> None:
-        """End the hold. A seat is still kept to the end of a match that others are playing."""
-        self.overdue = True
+    def rejoin(self, link: Link) -> None:
+        if self.link:
+            self.link.bye("Your seat was taken over from another connection.")
+        self.link = link
+        self.notice = ""
+        if self not in self.room.guests:  # a stranger who dropped out of the queue joins its end
+            self.room = self.server.find_room("")
+            self.name = self.room.free_name(self.name)
+            self.room.guests.append(self)
+        self.come_back()
+        if self.news:
+            self.tell("\n".join(["\n== What happened at the table ==", *self.news]))
         if self.table:
-            self.room.review()
-        else:
-            self.leave()
+            with self.table.guard():
+                if self.table.is_playing():  # between matches, the news ends with the result
+                    self.tell(self.show_status())
+                self.prompt()
+        self.room.see_to_queue()
 
-    def leave(self) -> None:
+    def leave(self, news: str, reason: str) -> None:
         if self.table:
-            self.table.replace(self)
+            self.table.give_up_seat(self, news)
         elif self in self.room.guests:
-            self.announce("left.")
-        self.forget(THANKS)
-        self.room.review()
+            self.announce(news)
+        self.check_out(reason)
+        self.room.see_to_queue()
 
-    def forget(self, reason: str) -> None:
+    def leave_if_overdue(self) -> None:
+        if self.is_overdue:
+            absence = f"absent for {counted(HOLD_SECONDS // 60, 'minute')}"
+            self.leave(f"was {absence}, and has left.", f"{THANKS} You were {absence}.")
+
+    def check_out(self, reason: str) -> None:
         """End this guest's stay. Their code gets nothing any more."""
-        if self.connection:
-            self.connection.bye(reason)
-        self.connection = None
-        self.hold.cancel()
-        self.stand()
-        self.room.remove(self)
-        self.server.check_out(self)
-
-    # At a table.
-
-    def sit(self, table: Table, seat: int) -> None:
-        self.table = table
-        self.seat = seat
-
-    def stand(self) -> None:
-        self.table = None
-        self.seat = -1
-        self.question = None
-
-    def set_question(self, question: Question) -> None:
-        self.question = question
-
-    def note_answer(self) -> None:
-        self.question = None
-        self.timeouts = 0
-        self.news = []
-
-    def time_out(self) -> None:
-        self.question = None
-        self.timeouts += 1
-        self.late_until = self.server.loop.time() + LATE_SECONDS
+        if self.link:
+            self.link.bye(reason)
+        self.link = None
+        if self in self.room.guests:
+            self.room.guests.remove(self)
+        del self.server.guests[self.code]
 
     # What they type.
 
     def hear(self, line: str) -> None:
-        guard = self.table.guard() if self.table else contextlib.nullcontext()
-        with guard:
+        with self.table.guard() if self.table else contextlib.nullcontext():
+            why_not = self.why_no_move()
             if self.is_away:
                 self.come_back()
-                if not tidy(line):  # they were asked to press Enter
-                    self.prompt()
-                    return
+                self.room.see_to_queue()
             try:
-                self.obey(line)
+                self.obey(line, why_not)
             except Quit:
-                self.leave()
+                self.leave("left.", THANKS)
             except Retry as reason:
                 if self.question and is_bare_enter(self.question, line):
                     self.reply(self.show_status())
                 else:
                     self.reply(str(reason))
 
-    def obey(self, line: str) -> None:
+    def why_no_move(self) -> str:
+        """Say why the line that has just come can't be a move, or return "" if it can."""
+        if not self.table:
+            return "You are not playing yet, so that line was ignored. To talk, start it with say."
+        if self.is_away:
+            return "Your time had run out, so that line was ignored."
+        if not self.question:
+            return "It is not your turn, so that line was ignored. To talk, start it with say."
+        if self.link and self.link.read_at < self.table.asked_at:
+            return "That line came before the question, so it was ignored."
+        return ""
+
+    def obey(self, line: str, why_not: str) -> None:
         word, rest = first_word(line)
+        is_move = self.question and is_own_word(self.question, line)
         if line == "quit":  # `connect` sends it for Ctrl-D, whatever the question
             raise Quit
         if line.startswith("delay "):
             self.delay = PACE.read(rest)
-        elif self.question and is_own_word(self.question, line):
-            self.answer(line)
-        elif word == "say":
-            self.reply(self.say(rest))
-        elif (reply := run_command(line, self.commands(), self.show_help())) is not None:
+        elif word == "say" and not is_move:
+            self.say(rest)
+        elif not is_move and (reply := self.run_command(line)) is not None:
             self.reply(reply)
-        else:
+        elif not why_not:
             self.answer(line)
+        elif word:
+            self.reply(why_not)
+        else:
+            self.prompt()
 
     def reply(self, text: str) -> None:
         self.tell(text)
         if text or self.question:
             self.prompt()
 
-    def commands(self) -> Commands:
-        commands = {
+    def commands(self) -> dict[str, Callable[[], object]]:
+        commands: dict[str, Callable[[], object]] = {
             "rules": lambda: self.server.settings.kit.rules,
             "status": self.show_status,
             "who": self.room.show_company,
@@ -2722,9 +2633,11 @@ class Guest:
     def show_help(self) -> str:
         return show_help(self.server.settings.kit, [*self.commands(), "say TEXT"])
 
+    def run_command(self, line: str) -> str | None:
+        return run_command(line, self.commands() | NO_HINTS, self.show_help())
+
     def answer(self, line: str) -> None:
-        if not self.table or not self.question:
-            raise Retry(self.show_why_ignored())
+        assert self.table and self.question
         answer = read_answer(self.question, line)
         if isinstance(answer, Question):
             self.question = answer
@@ -2733,75 +2646,13 @@ class Guest:
             self.table.take_answer(self, answer)
         self.prompt()
 
-    def show_why_ignored(self) -> str:
-        if self.server.loop.time() < self.late_until:
-            return "Your time had run out, so that line was ignored."
-        why = "It is not your turn" if self.table else "You are not playing yet"
-        return f"{why}, so that line was ignored. To talk, start it with say."
-
-    def say(self, text: str) -> str:
-        """Pass on a line of talk, or else return why not."""
+    def say(self, text: str) -> None:
         text = printable(text)
-        now = self.server.loop.time()
-        self.talked = [then for then in self.talked if then > now - TALK_SECONDS]
         if not 0 < len(text) <= MAX_TALK:
-            return f"That was not sent: say takes 1 to {MAX_TALK} characters, as in say hello."
-        if len(self.talked) >= TALK_LINES:
-            return f"That was not sent: the limit is {TALK_LINES} lines in {TALK_SECONDS} seconds."
-        self.talked.append(now)
-        for guest in [self, *self.room.listeners(but=[self])]:
+            raise Retry(f"That was not sent: say takes 1 to {MAX_TALK} characters, as in say hi.")
+        for guest in self.room.listeners():
             guest.tell(self.name + SAYS + text)  # not as news: it would crowd out the game's
-        return ""
-
-
-class Clock:
-    """A table's own time, which stands still while all its people have dropped."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop = loop
-        self.paused_at: float | None = None
-        self.paused_for = 0.0  # seconds, in all
-        self.alarm = Timer(loop)
-        self.sleep: asyncio.Future[bool] | None = None
-
-    @property
-    def is_paused(self) -> bool:
-        return self.paused_at is not None
-
-    def now(self) -> float:
-        real = self.loop.time() if self.paused_at is None else self.paused_at
-        return real - self.paused_for
-
-    def pause(self) -> None:
-        if self.paused_at is None:
-            self.paused_at = self.loop.time()
-
-    def resume(self) -> None:
-        if self.paused_at is not None:
-            self.paused_for += self.loop.time() - self.paused_at
-            self.paused_at = None
-
-    async def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
-        """Wait so long, or less if `until` is true after a `wake`. No wait ends during a pause."""
-        end = self.now() + seconds
-        while self.is_paused or (self.now() < end and not until()):
-            if not self.is_paused:
-                self.alarm.set(end - self.now(), self.wake, True)
-            self.sleep = self.loop.create_future()
-            try:
-                rang = await self.sleep
-            finally:
-                self.alarm.cancel()
-            if rang and not self.is_paused:  # Windows may ring a little before `end`
-                return
-
-    async def wait_out_pause(self) -> None:
-        await self.wait(0)
-
-    def wake(self, by_alarm: bool = False) -> None:
-        """Have whoever waits look again at how things stand."""
-        if self.sleep and not self.sleep.done():
-            self.sleep.set_result(by_alarm)
+        self.reply("")
 
 
 class Table:
@@ -2811,34 +2662,44 @@ class Table:
     question: Question  # the latest that it put
 
     def __init__(self, room: Room) -> None:
+        import asyncio
+
         self.server = room.server
+        self.loop = room.server.loop
         self.room = room
         self.number = next(self.server.table_numbers)
         self.guests: list[Guest] = []  # in the order of their seats
         self.wins: Counter[str] = Counter()
-        self.clock = Clock(self.server.loop)
-        self.deadline = 0.0  # for the question, by the clock
-        self.story: asyncio.Task[None] | None = None
-
-    def open(self) -> None:
-        with self.guard():
-            self.deal()  # at once, so that nobody is ever at a table that has no match
-            self.story = self.server.loop.create_task(self.play())
+        self.asked_at = 0.0
+        self.deadline: float | None = None  # while the clock runs
+        self.change = asyncio.Event()  # someone has answered, come or gone
 
     async def play(self) -> None:
         with self.guard():
             while True:
                 while (seat := self.match.game.turn) is not None:
+                    await self.wait(self.has_company)
                     await self.take_turn(seat)
-                self.show_result()
+                self.tell_result()
                 await self.ask_who_stays()
+                for guest in list(self.guests):
+                    guest.leave_if_overdue()
                 self.deal()
-                self.room.review()
+                self.room.see_to_queue()
 
     def deal(self) -> None:
         """Seat the people, with computers in any seats that are left, and begin a match."""
-        self.seat_guests()
         settings = self.server.settings
+        opener = self.guest_at(0)  # of the last match
+        free = settings.people - len(self.guests)
+        self.guests += self.room.queue()[:free]
+        if opener:  # they go last, so that each opens in turn
+            self.guests.remove(opener)
+            self.guests.append(opener)
+        for seat, guest in enumerate(self.guests):
+            guest.table = self
+            guest.seat = seat
+            guest.question = None
         people = tuple(guest.name for guest in self.guests)
         stand_ins = (self.server.stand_in,) * (settings.people - len(people))
         settings = settings._replace(
@@ -2848,73 +2709,69 @@ class Table:
         self.match = Match(settings, self.server.next_seed())
         self.publish(f"{BEGINS}{listing(self.match.names, 'and')}.")
 
-    def seat_guests(self) -> None:
-        """Give the seats to those who are present, then to those who have dropped."""
-        opener = self.guest_at(0)  # of the last match
-        present = [guest for guest in self.guests if guest.connection]
-        dropped = [guest for guest in self.guests if not guest.connection]
-        newcomers = self.room.queue()[: self.room.people - len(present)]
-        free = self.room.people - len(present) - len(newcomers)
-        for guest in dropped[free:]:
-            self.unseat(guest)
-            self.room.put_first(guest)
-        self.guests += newcomers
-        if opener in self.guests:  # they go last, so that each opens in turn
-            self.guests.remove(opener)
-            self.guests.append(opener)
-        for seat, guest in enumerate(self.guests):
-            guest.sit(self, seat)
-
     async def take_turn(self, seat: int) -> None:
-        view = self.match.game.view(seat)
-        guest = self.guest_at(seat)
-        if guest is None:
-            await self.clock.wait(self.pace())
-            self.make_move(self.match.computer_move(view))
-        elif guest.is_away:
-            await self.clock.wait(MIN_DELAY)
-            self.make_move(self.match.kit.fallback(view))
-        elif (gap := self.late_gap([guest])) > 0:
-            await self.clock.wait(gap)  # and the story comes back to this turn
-        else:
-            guest.tell(self.match.show_view(seat, f"Your turn, {guest.name}"))
-            self.ask([guest], self.match.question(view), self.timeout)
-            await self.run_clock(until=self.has_all_answers)
-            if guest.question:
-                self.time_out(guest)
-                self.make_move(self.match.kit.fallback(view))
-
-    def show_result(self) -> None:
-        self.tell(f"{self.match.show_winners()}\n{self.match.tally(self.wins)}")
-        winners = [self.match.names[seat] for seat in self.match.game.winners]
-        self.log(f"won by {listing(winners or ['nobody'], 'and')}.")
+        """Wait for a person's move, or make a computer's. If none is made, the turn comes again."""
+        match = self.match
+        if guest := self.player_at(seat):
+            guest.tell(match.show_view(seat, f"Your turn, {guest.name}"))
+            self.ask([guest], match.question(match.game.view(seat)))
+            await self.run_clock()
+            guest.question = None
+            return
+        await self.wait(lambda: False, self.pace())
+        if self.has_company() and not self.player_at(seat):
+            if seat not in match.computers:
+                match.computers[seat] = self.server.stand_in(stream(match.seed, seat))
+            event = match.game.apply(match.computer_move(match.game.view(seat)))
+            self.publish(match.show_event(event))
 
     async def ask_who_stays(self) -> None:
-        """Ask "Play again?", and send home those who don't answer."""
-        await self.clock.wait(self.late_gap(self.guests))
-        self.ask(self.guests, AGAIN, BREAK_SECONDS)
-        await self.take_break()
-        for guest in list(self.guests):
-            if guest.question:
-                guest.send_home()
-        await self.clock.wait_out_pause()  # if that left nobody here
-        for guest in list(self.guests):
-            if guest.overdue:
-                guest.leave()
+        self.ask(self.guests, AGAIN)
+        await self.wait(self.has_a_yes)
+        for guest in self.awaited():
+            guest.tell(f"You have {show_seconds(self.timeout)} to answer.")
+        await self.run_clock()
+        await self.wait(self.has_a_yes)  # again, since whoever said it may have gone
 
-    async def take_break(self) -> None:
-        """Wait for the answers. The usual clock runs only while someone is waiting to play."""
-        break_ends = self.deadline
-        while self.clock.now() < break_ends:
-            self.deadline = break_ends
-            await self.clock.wait(break_ends - self.clock.now(), until=self.has_a_yes)
-            if self.has_a_yes():
-                self.deadline = self.clock.now() + self.timeout
-                for guest in self.awaited():
-                    guest.tell(f"You have {self.show_time()} to answer.")
-                await self.run_clock(until=lambda: self.has_all_answers() or not self.has_a_yes())
-            if self.has_a_yes():
-                return
+    # Waiting.
+
+    async def wait(self, until: Callable[[], object], seconds: float = math.inf) -> None:
+        """Wait until something is so, or for this long."""
+        end = self.loop.time() + seconds
+        while not until() and self.loop.time() < end:
+            self.change.clear()
+            alarm = self.loop.call_at(end, self.wake)
+            try:
+                await self.change.wait()
+            finally:
+                alarm.cancel()
+
+    def wake(self) -> None:
+        self.change.set()
+
+    def has_company(self) -> bool:
+        return any(guest.is_present for guest in self.guests)
+
+    def is_playing(self) -> bool:
+        return self.match.game.turn is not None and self.has_company()
+
+    def has_a_yes(self) -> bool:
+        """Whether someone who is here will play again. Whoever said no has left."""
+        return any(guest.is_present and not guest.question for guest in self.guests)
+
+    def awaited(self) -> list[Guest]:
+        return [guest for guest in self.guests if guest.question and not guest.is_away]
+
+    def has_all_answers(self) -> bool:
+        return not self.awaited()
+
+    def pace(self) -> float:
+        """Return the pause before a computer's move: the longest that anyone has asked for."""
+        present = [guest for guest in self.guests if guest.is_present]
+        slowest = max(guest.delay for guest in present)
+        wanted = table_delay(slowest, len(self.match.names))
+        delay = max(wanted, self.server.settings.flags["delay"])
+        return max(self.match.pace(delay, [guest.seat for guest in present]), MIN_DELAY)
 
     # Questions and answers.
 
@@ -2923,71 +2780,39 @@ class Table:
         seconds: float = self.server.settings.flags["timeout"]
         return seconds
 
-    def late_gap(self, guests: Iterable[Guest]) -> float:
-        """Return how long to put off a question, or a late answer to the last one could get it."""
-        return max(guest.late_until for guest in guests) - self.server.loop.time()
-
-    def ask(self, guests: Iterable[Guest], question: Question, seconds: float) -> None:
+    def ask(self, guests: Iterable[Guest], question: Question) -> None:
         self.question = question
-        self.deadline = self.clock.now() + seconds
+        self.asked_at = self.loop.time()
+        self.deadline = None if question is AGAIN else self.asked_at + self.timeout
         for guest in guests:
-            guest.set_question(question)
+            guest.question = question
         for guest in self.audience():
             guest.prompt()
 
-    async def run_clock(self, until: Callable[[], bool]) -> None:
-        """Wait for the answers, with a warning near the end."""
+    async def run_clock(self) -> None:
+        """Wait for the answers, with a warning near the end. Whoever gives none is away."""
+        self.deadline = self.loop.time() + self.timeout
         grace = min(self.timeout / 4, 10)
-        await self.clock.wait(self.timeout - grace, until)
-        if not until():
-            for guest in self.awaited():
-                guest.tell(f"{WARNING}{self.show_time()} left.")
-            await self.clock.wait(grace, until)
-
-    def awaited(self) -> list[Guest]:
-        """Return those whose answers the table is waiting for."""
-        asked = [guest for guest in self.guests if guest.question]
-        if self.match.game.turn is None:
-            return [guest for guest in asked if not guest.is_long_gone]
-        return asked
-
-    def has_all_answers(self) -> bool:
-        return not self.awaited()
-
-    def has_a_yes(self) -> bool:
-        """Whether someone who is here will play again. Whoever said no has left."""
-        return any(guest.connection and not guest.question for guest in self.guests)
+        await self.wait(self.has_all_answers, self.timeout - grace)
+        for guest in self.awaited():
+            guest.tell(f"{WARNING}{show_seconds(grace)} left.")
+        await self.wait(self.has_all_answers, grace)
+        self.deadline = None
+        for guest in self.awaited():
+            guest.time_out()
 
     def take_answer(self, guest: Guest, answer: str) -> None:
         """Act on an answer. A move that the game refuses raises IllegalMove."""
         if self.question is not AGAIN:
             event = self.match.game.apply(answer)
-            guest.note_answer()
+            guest.news = []
             self.publish(self.match.show_event(event))
         elif answer == "yes":
-            guest.note_answer()
             self.tell(f"{guest.name} will play again.")
         else:
             raise Quit
-        self.clock.wake()
-
-    def time_out(self, guest: Guest) -> None:
-        guest.time_out()
-        self.tell(f"{guest.name} ran out of time.")
-        if guest.is_away:
-            guest.announce("is away, and their turns are now played at once.")
-            guest.tell("You are away: your turns are played at once until you press Enter.")
-
-    def make_move(self, move: str) -> None:
-        event = self.match.game.apply(move)
-        self.publish(self.match.show_event(event))
-
-    def pace(self) -> float:
-        """Return the pause before a computer's move: the longest that anyone has asked for."""
-        slowest = max(guest.delay for guest in self.guests)
-        wanted = table_delay(slowest, len(self.match.names))
-        delay = max(wanted, self.server.settings.flags["delay"])
-        return max(self.match.pace(delay), MIN_DELAY)
+        guest.question = None
+        self.wake()
 
     # What it tells.
 
@@ -3007,20 +2832,33 @@ class Table:
         for guest in self.guests:
             guest.tell(self.match.kit.show_deal(self.match.game.view(guest.seat)))
 
+    def tell_result(self) -> None:
+        self.match.add_win(self.wins)
+        self.tell(self.show_result())
+        winners = [self.match.names[seat] for seat in self.match.game.winners]
+        self.log(f"won by {listing(winners or ['nobody'], 'and')}.")
+
     def log(self, *words: str) -> None:
         self.server.log(f"table {self.number}:", *words)
 
+    def show_result(self) -> str:
+        return f"{self.match.show_winners()}\n{self.match.show_tally(self.wins)}"
+
+    def show_status(self, seat: int) -> str:
+        if self.match.game.turn is None:
+            return self.show_result()
+        return self.match.show_view(seat)
+
     def show_time(self) -> str:
-        seconds = max(round(self.deadline - self.clock.now()), 1)
-        if self.question is AGAIN and not self.has_a_yes():
-            return counted(math.ceil(seconds / 60), "minute")
-        return counted(seconds, "second")
+        if self.deadline is None:
+            return ""
+        return f"You have {show_seconds(self.deadline - self.loop.time())}."
 
     def show_people(self) -> str:
         return listing([guest.name for guest in self.guests], "and")
 
     def show_wait(self) -> str:
-        if self.clock.is_paused:
+        if not self.has_company():
             return f"Waiting for {self.show_people()} to come back..."
         names = [guest.name for guest in self.awaited()]
         if not names:
@@ -3034,13 +2872,13 @@ class Table:
         for seat, name in enumerate(self.match.names):
             if guest := self.guest_at(seat):
                 cells.append(f"[{seat}] {guest.show_name()}")
-            elif seat in self.match.computers:
+            elif name == cpu_name(seat):
                 cells.append(f"[{seat}] {name} (computer)")
             else:
                 cells.append(f"[{seat}] {name} (left)")
         return " | ".join(cells)
 
-    # Changes of company.
+    # Its company.
 
     def guest_at(self, seat: int) -> Guest | None:
         for guest in self.guests:
@@ -3048,46 +2886,25 @@ class Table:
                 return guest
         return None
 
-    def unseat(self, guest: Guest) -> None:
+    def player_at(self, seat: int) -> Guest | None:
+        """Return the guest who moves for this seat, or None if a computer does."""
+        guest = self.guest_at(seat)
+        return None if guest and guest.is_away else guest
+
+    def give_up_seat(self, guest: Guest, news: str) -> None:
         self.guests.remove(guest)
         del self.wins[guest.name]
-        guest.stand()
-
-    def replace(self, guest: Guest) -> None:
-        """Give away the seat of a guest who has gone for good."""
-        is_last = len(self.guests) == 1
-        if self.match.game.turn is not None:
-            self.match.hand_to_computer(guest.seat, self.server.stand_in)
-            news = "quit."
-            heir = "" if is_last else cpu_name(guest.seat)
-        else:  # at the next deal the people close ranks, and watchers sit down
-            news = "left."
-            heir = "" if is_last or self.room.queue() else cpu_name(len(self.guests) - 1)
-        if heir:
-            news += f" A computer, {heir}, takes the seat."
+        if self.guests and self.match.game.turn is not None:
+            self.match.names[guest.seat] = cpu_name(guest.seat)
+            news += f" A computer, {cpu_name(guest.seat)}, takes the seat."
         guest.announce(news)
-        self.unseat(guest)
+        if not self.guests:
+            self.close()
 
-    def review(self) -> None:
-        """Close, pause or go on, whichever the company now calls for."""
-        if all(guest.overdue for guest in self.guests):
-            self.close(THANKS)
-        elif any(guest.connection for guest in self.guests):
-            self.clock.resume()
-            self.clock.wake()
-        else:
-            self.clock.pause()
-
-    def close(self, reason: str) -> None:
-        if self.story:
-            self.story.cancel()
-        self.story = None
-        for guest in self.guests:
-            guest.forget(reason)
-        self.guests = []
+    def close(self) -> None:
         self.tell("The table has closed.")
+        self.room.tables.pop(self).cancel()
         self.log("closed.")
-        self.room.close_table(self)
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
@@ -3096,8 +2913,14 @@ class Table:
             yield
         except Exception:
             self.log(f"failed:\n{traceback.format_exc(limit=-3)[-2000:]}")
-            self.close("Sorry, the game at this table failed. Please join again.")
-            self.room.review()
+            while self.guests:
+                self.guests.pop().check_out("Sorry, the game at this table failed. Join again.")
+            self.close()
+            self.room.see_to_queue()
+
+
+def show_seconds(seconds: float) -> str:
+    return counted(max(round(seconds), 1), "second")
 
 
 class Room:
@@ -3106,94 +2929,67 @@ class Room:
     def __init__(self, server: Server, name: str) -> None:
         self.server = server
         self.name = name  # "" for strangers
-        self.people = server.settings.people  # at a full table
         self.guests: list[Guest] = []  # all of them; those with no seat get one in this order
-        self.tables: list[Table] = []
-        self.notice = ""  # what those with no seat were last told of how things stand
+        self.tables: dict[Table, asyncio.Task[None]] = {}  # each with the task that plays it
 
     def unseated(self) -> list[Guest]:
         return [guest for guest in self.guests if not guest.table]
 
     def queue(self) -> list[Guest]:
         """Return those who are present and want a seat."""
-        return [guest for guest in self.unseated() if guest.connection]
+        return [guest for guest in self.unseated() if guest.is_present]
+
+    def missing(self) -> int:
+        """Count the people that the queue lacks for a full table."""
+        return self.server.settings.people - len(self.queue())
 
     def watched(self) -> Table | None:
         """Return the table that those with no seat watch: the newest, but best not a paused one."""
         for table in reversed(self.tables):
-            if not table.clock.is_paused:
+            if table.has_company():
                 return table
-        return self.tables[-1] if self.tables else None
-
-    def takes_strangers(self) -> bool:
-        return not self.tables and len(self.guests) < self.people
+        return next(reversed(self.tables), None)
 
     def free_name(self, name: str) -> str:
         taken = [YOU, *self.server.settings.names]  # those are the computers' names
         taken += [guest.name for guest in self.guests]
         return unique_name(name, taken)
 
-    def admit(self, guest: Guest) -> None:
-        self.guests.append(guest)
-
-    def put_first(self, guest: Guest) -> None:
-        self.guests.remove(guest)
-        self.guests.insert(0, guest)
-
-    def remove(self, guest: Guest) -> None:
-        if guest in self.guests:
-            self.guests.remove(guest)
+    def listeners(self) -> list[Guest]:
+        """Return the guests, less any who are behind in reading and might be cut off for more."""
+        return [guest for guest in self.guests if not (guest.link and guest.link.is_behind())]
 
     def announce(self, text: str, but: Collection[Guest]) -> None:
-        """Tell the room of someone's coming or going."""
-        for guest in self.listeners(but):
-            guest.tell_news(text)
+        for guest in self.listeners():
+            if guest not in but:
+                guest.tell_news(text)
 
-    def listeners(self, but: Collection[Guest]) -> list[Guest]:
-        """Return the others, less any who are behind in reading and might be cut off for more."""
-        others = [guest for guest in self.guests if guest not in but]
-        return [
-            guest for guest in others if not (guest.connection and guest.connection.is_behind())
-        ]
-
-    def review(self, newcomer: Guest | None = None) -> None:
-        """After anyone has come or gone: see to the tables, and say how things now stand."""
-        for table in list(self.tables):
-            table.review()
-        if len(self.queue()) >= self.people:
+    def see_to_queue(self) -> None:
+        """Seat the queue if it fills a table, or else tell it of any change in how things stand."""
+        if self.missing() < 1:
             self.open_table()
-        if not self.unseated():
-            self.notice = ""
-            return
-        notice = self.show_wait()
         for guest in self.queue():
-            if notice != self.notice or guest is newcomer:
+            notice = self.show_wait()
+            if notice != guest.notice:
+                guest.notice = notice
                 guest.tell(notice)
                 if self.tables:
                     guest.prompt()
-        self.notice = notice
 
     def open_table(self) -> str:
-        """Seat those who are in the queue, or else return why not."""
-        if self.server.is_out_of_tables():
-            return FULL
+        """Seat those who are in the queue. This is the command `start`, which has no reply."""
         table = Table(self)
-        self.tables.append(table)
-        self.server.add_table(table)
-        table.open()
-        if table.guests:
+        self.tables[table] = self.server.loop.create_task(table.play())
+        with table.guard():
+            table.deal()  # at once, so that nobody is ever at a table that has no match
             self.announce(f"A new table has opened for {table.show_people()}.", but=table.guests)
         return ""
-
-    def close_table(self, table: Table) -> None:
-        self.tables.remove(table)
-        self.server.remove_table(table)
 
     def show_wait(self) -> str:
         """Tell someone with no seat how things stand, and what they can do."""
         where = f"Room: {self.name}. " if self.name else ""
         table = self.watched()
-        if table and table.clock.is_paused:
+        if table and not table.has_company():
             return (
                 f"{where}The table of {table.show_people()} is paused, since nobody is there.\n"
                 "You can wait for it to go on, or type start for a table of your own."
@@ -3204,13 +3000,10 @@ class Room:
                 "You are watching, and take any free seat at the next match.\n"
                 "Type say TEXT to talk, or start for a table of your own."
             )
-        missing = self.people - len(self.queue())
-        if missing < 1:
-            return "The server has no table free. Type start to try again."
         return (
             f"{where}At the table: {', '.join(guest.name for guest in self.queue())}\n"
             "Type start to begin now with computers in the empty seats, or say TEXT to talk.\n"
-            f"Waiting for {counted(missing, 'more player')}..."
+            f"Waiting for {counted(self.missing(), 'more player')}..."
         )
 
     def show_company(self) -> str:
@@ -3225,7 +3018,7 @@ class Room:
 
 
 class Server:
-    """Reads each connection's first line, and sends it to a room or back to its seat."""
+    """Reads each link's first line, and sends it to a room or back to its seat."""
 
     def __init__(
         self, settings: Settings, loop: asyncio.AbstractEventLoop, log: Callable[..., None]
@@ -3235,12 +3028,10 @@ class Server:
         self.settings = settings
         self.loop = loop
         self.log = log
-        self.max_clients = room_for_clients(settings.flags["max_clients"])
-        self.max_tables = min(MAX_TABLES, MAX_SEATS // len(settings.names))
+        self.max_guests = room_for_clients(settings.flags["max_clients"])
         self.stand_in = load_bot(settings.kit, settings.flags["cpu"][0])  # for empty seats
-        self.clients: set[Connection] = set()
+        self.links: dict[Link, asyncio.Task[None]] = {}  # each with the task that reads it
         self.guests: dict[str, Guest] = {}  # by seat code
-        self.tables: set[Table] = set()
         self.rooms = weakref.WeakValueDictionary[str, Room]()  # each lasts as long as its guests
         self.table_numbers = itertools.count(1)
         self.match_numbers = itertools.count()
@@ -3250,86 +3041,94 @@ class Server:
         seed = self.settings.flags["seed"]
         return None if seed is None else f"{seed}/{next(self.match_numbers)}"
 
-    def add_table(self, table: Table) -> None:
-        self.tables.add(table)
+    def end_overdue_stays(self) -> None:
+        """Apply rule 4 to everyone, now and once a second."""
+        self.loop.call_later(1, self.end_overdue_stays)
+        for guest in list(self.guests.values()):
+            guest.leave_if_overdue()
 
-    def remove_table(self, table: Table) -> None:
-        self.tables.remove(table)
+    async def attend(self, link: Link) -> None:
+        """Hear one link from its first line to its last."""
+        lines = link.lines()
+        if guest := await self.greet(link, lines):
+            async for line in lines:
+                guest.hear(line)
+            if guest.link is link:
+                guest.drop()
+        link.close()
+        del self.links[link]
 
-    def check_out(self, guest: Guest) -> None:
-        del self.guests[guest.code]
-
-    def is_out_of_tables(self) -> bool:
-        return len(self.tables) >= self.max_tables
-
-    def is_full(self) -> bool:
-        """Whether newcomers must be turned away. Nobody who has a seat ever loses it to this."""
-        return self.is_out_of_tables() or len(self.guests) >= MAX_SEATS
-
-    def new_connection(self) -> Any:
-        return Connection(self.loop, self.clients, self.welcome)
-
-    def welcome(self, connection: Connection) -> None:
-        def explain_joining() -> None:  # `connect` has long since spoken, so this is a person
-            connection.tell(HOW_TO_JOIN)
-            too_slow = f"No join or rejoin came within {JOIN_SECONDS} seconds."
-            connection.timer.set(JOIN_SECONDS - 1, connection.bye, too_slow)
-
-        is_one_too_many = len(self.clients) > self.max_clients
-        connection.hand_to(partial(self.hear_first, connection, is_one_too_many))
-        if is_one_too_many or self.is_full():  # but those who have a seat get a moment to say so
-            connection.timer.set(0.5, connection.bye, FULL)
+    async def greet(self, link: Link, lines: AsyncIterator[str]) -> Guest | None:
+        """Return the guest who joins or rejoins on this link, if one does so in time."""
+        if len(self.links) > self.max_guests:  # then only those who have a seat can be let in
+            limit = self.loop.call_later(0.5, link.bye, FULL)
         else:
-            connection.timer.set(1, explain_joining)
+            too_slow = f"No join or rejoin came within {JOIN_SECONDS} seconds."
+            limit = self.loop.call_later(JOIN_SECONDS, link.bye, too_slow)
+        advice = self.loop.call_later(1, link.tell, HOW_TO_JOIN)  # for a person at `nc`
+        guest = None
+        async for line in lines:
+            if guest := self.hear_first(link, line):
+                break
+        limit.cancel()
+        advice.cancel()
+        return guest
 
-    def hear_first(self, connection: Connection, is_one_too_many: bool, line: str) -> None:
+    def hear_first(self, link: Link, line: str) -> Guest | None:
         kit = self.settings.kit
         word, rest = first_word(line)
         try:
             if word == "rejoin":
-                self.rejoin(connection, tidy(rest))
-            elif is_one_too_many or self.is_full():
-                connection.bye(FULL)
-            elif word == "join":
-                self.join(connection, rest)
-            else:
-                reply = run_command(line, {"rules": lambda: kit.rules}, show_help(kit, ["rules"]))
-                connection.tell(f"{reply}\n{HOW_TO_JOIN}" if reply else HOW_TO_JOIN)
+                return self.rejoin(link, tidy(rest))
+            if word == "join":
+                return self.join(link, rest)
+            commands = {"rules": lambda: kit.rules} | NO_HINTS
+            reply = run_command(line, commands, show_help(kit, ["rules"]))
+            link.tell(f"{reply}\n{HOW_TO_JOIN}" if reply else HOW_TO_JOIN)
         except Quit:
-            connection.bye(THANKS)
+            link.bye(THANKS)
         except Retry as reason:
-            connection.bye(str(reason))
+            link.bye(str(reason))
+        return None
 
-    def rejoin(self, connection: Connection, text: str) -> None:
-        guest = self.guests.get(text.removesuffix(IF_FREE))
+    def rejoin(self, link: Link, code: str) -> Guest:
+        guest = self.guests.get(code)
         if not guest:
             raise Retry(NO_SEAT)
-        if guest.connection and text.endswith(IF_FREE):
-            raise Retry(IN_USE)
-        guest.rejoin(connection)
+        guest.rejoin(link)
+        return guest
 
-    def join(self, connection: Connection, text: str) -> None:
+    def join(self, link: Link, text: str) -> Guest:
+        if len(self.guests) >= self.max_guests:
+            raise Retry(FULL)
         name, _, place = text.partition("@")
         room = self.find_room(clean_name(place, "room"))
-        guest = Guest(room, room.free_name(clean_name(name) or "Guest"))
+        if len(room.guests) >= MAX_ROOM:
+            raise Retry(f"That room is full: it holds {MAX_ROOM} people.")
+        guest = Guest(room, room.free_name(clean_name(name) or "Guest"), link)
         self.guests[guest.code] = guest
-        room.admit(guest)
-        guest.attach(connection)
+        room.guests.append(guest)
         guest.tell(f"== {self.settings.kit.title} ==\n{guest.show_help()}")
         guest.tell(f"Welcome, {guest.name}.")
         guest.tell("If you drop, connect again. From another computer, add --rejoin and this code.")
-        connection.send(SEAT_CODE + guest.code)
-        watches = room.tables and len(room.queue()) < room.people
+        link.send(SEAT_CODE + guest.code)
+        watches = room.tables and room.missing()
         guest.announce("joined, and is watching." if watches else "joined.")
-        room.review(guest)
+        room.see_to_queue()
+        return guest
 
     def find_room(self, name: str) -> Room:
         """Return the room of this name or, for "", the one where strangers are now gathering."""
         room = self.rooms.get(tidy(name))
-        if room is None or (not name and not room.takes_strangers()):
+        if room is None or (room.tables and not name):
             room = Room(self, name)
             self.rooms[tidy(name)] = room
         return room
+
+    def say_goodbye(self) -> None:
+        self.log = ignore  # or it would be told that everyone has lost the connection
+        for link in self.links:
+            link.bye(SHUTTING_DOWN)
 
 
 # ---- Serving: the listener, the log and the signals ----------------------------------------------
@@ -3339,7 +3138,10 @@ MAX_LOG_LINES = 10_000  # that wait to be written
 
 @contextlib.contextmanager
 def open_log() -> Iterator[Callable[..., None]]:
-    """Give a function that logs. A log that nobody reads loses lines, and holds up no table."""
+    """Give a function that logs. A log that nobody reads loses lines, and holds up no table.
+
+    With `logging`'s QueueListener, such a log would keep the server from ever ending.
+    """
     import queue
     import threading
 
@@ -3366,24 +3168,17 @@ def open_log() -> Iterator[Callable[..., None]]:
         writer.join(0.5)
 
 
-def space_out_collections(clients: int) -> None:
-    """Make Python's garbage collections short, and its full ones rare on a busy server.
-
-    A full one stops every table, and with 10,000 clients it takes over a tenth of a second.
-    """
-    gc.set_threshold(200, 3, 100 + clients // 10)
-
-
 async def accept_clients(server: Server, listener: socket.socket) -> None:
-    """Let clients in. asyncio's create_server would log thousands of errors if files ran out."""
+    """Let clients in. asyncio's start_server would log thousands of errors if files ran out."""
     import asyncio
 
     while True:
         try:
             sock, _ = await server.loop.sock_accept(listener)
             tune(sock)
-            await server.loop.connect_accepted_socket(server.new_connection, sock)
-            space_out_collections(len(server.clients))
+            reader, writer = await asyncio.open_connection(sock=sock, limit=MAX_LINE)
+            link = Link(reader, writer)
+            server.links[link] = server.loop.create_task(server.attend(link))
         except OSError as error:  # or it is only that a caller has given up already
             out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
             await asyncio.sleep(0.25 if out_of_files else 0.002)
@@ -3407,18 +3202,18 @@ async def run_server(settings: Settings, listener: socket.socket, log: Callable[
             if is_heeded(name):
                 loop.add_signal_handler(getattr(signal, name), statuses.put_nowait, status)
     server = Server(settings, loop, log)
-    log(f"Up to {counted(server.max_clients, 'client')}. Ctrl-C stops the server.")
+    log(f"Up to {counted(server.max_guests, 'client')}. Ctrl-C stops the server.")
+    server.end_overdue_stays()
     door = loop.create_task(accept_clients(server, listener))
     try:
         return await statuses.get()
     finally:
         door.cancel()
-        connections = list(server.clients)
-        for connection in connections:
-            connection.bye(SHUTTING_DOWN)
+        links = list(server.links)
+        server.say_goodbye()
         await asyncio.sleep(0.02)  # on Windows, sending takes turns of the loop
-        for connection in connections:
-            connection.transport.abort()
+        for link in links:
+            link.abort()
 
 
 def serve(settings: Settings, terminal: Terminal) -> None:
@@ -3426,6 +3221,8 @@ def serve(settings: Settings, terminal: Terminal) -> None:
     import socket
 
     handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
+    # A full garbage collection stops every table, so keep the others short and make it rare.
+    gc.set_threshold(200, 3, 1000)
     with listen(settings.flags["host"], settings.flags["port"]) as listener, open_log() as log:
         host, port, *_ = listener.getsockname()
         known_as = socket.gethostname() if host in ("0.0.0.0", "::") else host
@@ -3441,54 +3238,98 @@ def serve(settings: Settings, terminal: Terminal) -> None:
 
 SEAT_FOLDER = "~/.card-game-seats"
 STALE_SECONDS = 24 * 3600  # after which a saved seat is deleted unread
+LOCKED_BYTE = 2**20  # far past the text, since Windows lets nobody read what is locked
 
 
-class SavedSeats:
-    """The seat codes that one command has been given. Each is in a file that is its user's alone.
+def lock(file: TextIO) -> None:
+    """Lock a file until it is closed. Raise BlockingIOError or PermissionError if it is locked."""
+    if sys.platform == "win32":
+        file.seek(LOCKED_BYTE)
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        file.seek(0)
+    else:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
-    A file is a convenience, so any trouble with one is passed over.
+
+class SavedSeat(NamedTuple):
+    """A file that is its user's alone. It has two lines: the command, and the code."""
+
+    path: str
+    heading: str
+    code: str
+
+
+def saved_seats() -> list[SavedSeat]:
+    """Return the saved seats, the newest first, and delete any that are too old to be of use."""
+    folder = os.path.expanduser(SEAT_FOLDER)
+    paths = []
+    with contextlib.suppress(OSError):
+        paths = [file.path for file in os.scandir(folder) if file.name.startswith("seat-")]
+        paths.sort(key=os.path.getmtime, reverse=True)
+    seats = []
+    for path in paths:
+        with contextlib.suppress(OSError):
+            if os.path.getmtime(path) < time.time() - STALE_SECONDS:
+                os.remove(path)
+                continue
+            with open(path, encoding="ascii", errors="replace") as file:
+                seats.append(SavedSeat(path, file.readline(), printable(file.readline(100))))
+    return seats
+
+
+class SeatKeeper:
+    """Keeps this window's seat code in a locked file, so that no other window takes the seat.
+
+    A file is a convenience, so any other trouble with one is passed over.
     """
 
     def __init__(self, command_line: str) -> None:
-        self.folder = os.path.expanduser(SEAT_FOLDER)
-        self.heading = ascii(command_line) + "\n"  # a file has this line, and then a code
-        self.paths: dict[str, str] = {}  # by code, the newest last
+        self.heading = ascii(command_line) + "\n"
+        self.files: dict[str, TextIO] = {}  # by path, those that hold our code
 
-    def load(self) -> None:
-        """Find this command's files, and delete any command's that are too old to be of use."""
-        files = []
-        with contextlib.suppress(OSError):
-            files = [file for file in os.scandir(self.folder) if file.name.startswith("seat-")]
-            files.sort(key=os.path.getmtime)
-        for file in files:
-            with contextlib.suppress(OSError):
-                self.load_file(file.path)
+    def codes(self) -> list[str]:
+        """Return the codes that this command has been given."""
+        return [seat.code for seat in saved_seats() if seat.heading == self.heading]
 
-    def load_file(self, path: str) -> None:
-        if os.path.getmtime(path) < time.time() - STALE_SECONDS:
-            os.remove(path)
-            return
-        with open(path, encoding="ascii", errors="replace") as file:
-            if file.readline() == self.heading:
-                code = printable(file.readline(100))
-                self.paths[code] = path
+    def claim(self, code: str) -> bool:
+        """Lock the files that hold this code, or return False if another window has done so."""
+        for seat in saved_seats():
+            if seat.code == code:
+                with contextlib.suppress(OSError):
+                    self.files[seat.path] = open(seat.path, "r+", encoding="ascii")  # noqa: SIM115
+                    try:
+                        lock(self.files[seat.path])
+                    except (BlockingIOError, PermissionError):
+                        self.release()
+                        return False
+        return True
 
     def save(self, code: str) -> None:
+        """Write the code to a new file, or else keep its file from growing stale."""
         import tempfile
 
+        folder = os.path.expanduser(SEAT_FOLDER)
         with contextlib.suppress(OSError):
-            if code in self.paths:
-                os.utime(self.paths[code])
-                return
-            os.makedirs(self.folder, mode=0o700, exist_ok=True)
-            descriptor, self.paths[code] = tempfile.mkstemp(prefix="seat-", dir=self.folder)
-            with open(descriptor, "w", encoding="ascii", errors="replace") as file:
-                file.write(f"{self.heading}{code}\n")
+            if not self.files:
+                os.makedirs(folder, mode=0o700, exist_ok=True)
+                descriptor, path = tempfile.mkstemp(prefix="seat-", dir=folder)
+                self.files[path] = open(descriptor, "w", encoding="ascii", errors="replace")  # noqa: SIM115
+                lock(self.files[path])
+                print(self.heading + code, file=self.files[path], flush=True)
+            for path in self.files:
+                os.utime(path)
 
-    def forget(self, code: str) -> None:
-        if code in self.paths:
+    def release(self) -> None:
+        while self.files:
+            _, file = self.files.popitem()
+            file.close()
+
+    def forget(self) -> None:
+        paths = list(self.files)
+        self.release()  # first, since Windows deletes no file that is open
+        for path in paths:
             with contextlib.suppress(OSError):
-                os.remove(self.paths.pop(code))
+                os.remove(path)
 
 
 # ---- Client: `connect` ---------------------------------------------------------------------------
@@ -3497,8 +3338,10 @@ CONNECT_SECONDS = 10  # for a server to answer at all
 RECONNECT_SECONDS = 15
 BYE_SECONDS = 2  # for the server to answer a quit
 SILENT_SECONDS = 20  # for a line to be acknowledged: meanwhile keep-alive sends no probes
+REPLY_SECONDS = 0.2  # after a piped command, so that a question put again is not answered twice
 BELL_SECONDS = 3  # of watching computers, after which a question rings
 QUESTION_KINDS = ("move", "confirm", "again")
+NEED_NO_TURN = ("", "say", "start", "who", "status", "rules", "help", "delay", *QUIT_WORDS)
 ROW_UP = "\033[A"
 CLEAR_DOWN = "\r\033[J"
 IN_BRACKETS = r"\[(.*)\](?::(.*))?"  # "[::1]" or "[::1]:80"
@@ -3580,8 +3423,18 @@ class Prompt:
         self.terminal.write(text)
 
 
-class SeatRefused(Exception):
-    """A saved seat has gone, or someone is connected to it."""
+def lines_from(sock: socket.socket) -> Iterator[str]:
+    """Give the server's lines until the connection ends, and then close it."""
+    rest = b""
+    with sock, contextlib.suppress(OSError):
+        while data := sock.recv(MAX_QUEUED):
+            *lines, rest = (rest[-MAX_QUEUED:] + data).split(b"\n")
+            for line in lines:
+                yield printable(line.decode(errors="replace"))
+            # On Windows, Ctrl-C can't end a wait, and would pass for a Ctrl-D.
+            waits_for_ever = os.name == "nt" and sock.gettimeout() is None
+            while waits_for_ever and not select.select([sock], [], [], 0.05)[0]:
+                pass
 
 
 class Client:
@@ -3597,6 +3450,7 @@ class Client:
         self.terminal = terminal
         self.prompt = Prompt(terminal)
         self.address = read_address("".join(settings.operands), settings.kit.port)
+        self.place = printable(show_address(*self.address))
         name = clean_name(flags["name"])
         if not name and terminal.interactive:
             name = login_name()
@@ -3605,11 +3459,8 @@ class Client:
             self.join += f" @{room}"
         self.delay = flags["delay"] if terminal.interactive and terminal.visible else 0
         self.code = printable(tidy(flags["rejoin"] or ""))
-        self.saved = SavedSeats(tidy(f"{show_address(*self.address)} {self.join}"))
-        if terminal.interactive:
-            self.saved.load()
-        self.untried = [] if self.code else list(self.saved.paths)  # codes; the last comes first
-        self.sock: socket.socket | None = None  # once the server has let us in
+        self.keeper = SeatKeeper(tidy(f"{self.place} {self.join}"))
+        self.sock: socket.socket | None = None  # while the server is answering
         self.question = ""  # the latest
         self.asked = threading.Event()
         self.bell_from = time.monotonic() + BELL_SECONDS  # a question after this time rings
@@ -3619,77 +3470,73 @@ class Client:
 
     def run(self) -> None:
         """Play until the server's Bye, and take the seat back whenever the connection is lost."""
-        place = printable(show_address(*self.address))
-        deadline = None  # for getting a lost connection back
+        try:
+            lines = self.enter()
+        except (OSError, UnicodeError) as error:
+            sys.exit(f"Can't connect to {self.place}: {explain(error)}.")
         while True:
-            cause = "no game server answered"
-            try:
-                self.listen()
-            except SeatRefused:
-                continue
-            except (OSError, UnicodeError) as error:
-                cause = explain(error)
+            for line in lines:
+                self.hear(line)
             if self.leaving:
                 return
-            if self.sock and self.code:
-                self.sock = None
-                self.asked.clear()
-                deadline = time.monotonic() + RECONNECT_SECONDS
-                self.prompt.show("The connection was lost. Trying to get your seat back...")
-            elif deadline is None:
-                sys.exit(f"Can't connect to {place}: {cause}.")
-            elif time.monotonic() > deadline:
-                sys.exit(f"The server at {place} went away. {self.way_back()}")
+            if not self.code:
+                sys.exit(f"What answered at {self.place} is no game server.")
+            lines = self.reconnect()
+
+    def enter(self) -> Iterable[str]:
+        """Take the seat of --rejoin, or a saved one that no other window has, or else a new one."""
+        if self.code:
+            if not self.keeper.claim(self.code):
+                sys.exit("Another window on this computer is using that seat. Close it first.")
+            lines = self.dial(f"rejoin {self.code}")
+            self.remember()
+            return lines
+        for code in self.keeper.codes() if self.terminal.interactive else []:
+            if self.keeper.claim(code):
+                lines = self.dial(f"rejoin {code}")
+                first = next(lines)
+                if first != BYE + NO_SEAT:
+                    self.code = code
+                    self.remember()
+                    return itertools.chain([first], lines)
+                self.keeper.forget()
+        return self.dial(self.join)
+
+    def reconnect(self) -> Iterable[str]:
+        self.sock = None
+        self.asked.clear()
+        self.prompt.show("The connection was lost. Trying to get your seat back...")
+        deadline = time.monotonic() + RECONNECT_SECONDS
+        while time.monotonic() < deadline and not self.leaving:
             time.sleep(0.25)
+            with contextlib.suppress(OSError):
+                return self.dial(f"rejoin {self.code}")
+        if self.leaving:
+            return []
+        sys.exit(f"The server at {self.place} went away. {self.way_back()}")
 
     def way_back(self) -> str:
         return f"To come back: {connect_command(*self.address)} --rejoin {self.code}"
 
-    def greeting(self) -> str:
-        if self.code:
-            return f"rejoin {self.code}"
-        if self.untried:
-            return f"rejoin {self.untried[-1]}{IF_FREE}"
-        return self.join
-
-    def listen(self) -> None:
-        """Connect, and show what the server says until the connection ends."""
+    def dial(self, greeting: str) -> Iterator[str]:
+        """Connect, and return the server's lines once the first has come; or raise OSError."""
         import socket
 
-        with socket.create_connection(self.address, CONNECT_SECONDS) as sock:
-            tune(sock, TCP_USER_TIMEOUT=1000 * SILENT_SECONDS)
-            pace = f"delay {self.delay}\n" if self.delay else ""
-            sock.sendall(f"{self.greeting()}\n{pace}".encode())
-            rest = b""
-            while data := sock.recv(MAX_QUEUED):
-                *lines, rest = (rest[-MAX_QUEUED:] + data).split(b"\n")
-                for line in lines:
-                    text = printable(line.decode(errors="replace"))
-                    if not self.sock:
-                        self.begin(sock, text)
-                    self.hear(text)
-                while os.name == "nt" and self.sock and not select.select([sock], [], [], 0.05)[0]:
-                    pass  # there Ctrl-C can't end a wait, and would pass for a Ctrl-D
-
-    def begin(self, sock: socket.socket, first_line: str) -> None:
-        """See from the server's first line whether a saved seat is ours again."""
-        is_refused = line_kind(first_line) == "bye"
-        if self.untried:
-            code = self.untried.pop()
-            if first_line == BYE + NO_SEAT:
-                self.saved.forget(code)
-            if is_refused:
-                raise SeatRefused
-            self.untried = []
-            self.code = code
-        if not is_refused:
-            self.remember()
+        sock = socket.create_connection(self.address, CONNECT_SECONDS)
+        tune(sock, TCP_USER_TIMEOUT=1000 * SILENT_SECONDS)
+        pace = f"delay {self.delay}\n" if self.delay else ""
+        sock.sendall(f"{greeting}\n{pace}".encode())
+        lines = lines_from(sock)
+        first = next(lines, None)
+        if first is None:
+            raise OSError("no game server answered")
         sock.settimeout(None)
         self.sock = sock
+        return itertools.chain([first], lines)
 
     def remember(self) -> None:
         if self.code and self.terminal.interactive:
-            self.saved.save(self.code)
+            self.keeper.save(self.code)
 
     def hear(self, line: str) -> None:
         kind = line_kind(line)
@@ -3727,33 +3574,39 @@ class Client:
             self.terminal.write("\a")
 
     def end(self, reason: str) -> NoReturn:
-        if reason in (THANKS, NO_SEAT, SHUTTING_DOWN):  # after any other, the seat may be kept
-            self.saved.forget(self.code)
+        if reason.startswith((THANKS, NO_SEAT, SHUTTING_DOWN)):  # after any other it may be kept
+            self.keeper.forget()
         sys.exit(0 if self.leaving or reason.startswith(THANKS) else 1)
 
     def send(self, line: str) -> None:
         self.bell_from = time.monotonic() + BELL_SECONDS
-        self.asked.clear()
+        if not line.startswith("delay "):  # that alone leaves the question standing
+            self.asked.clear()
         with contextlib.suppress(OSError):  # after a reconnection the question comes again
             if self.sock:
                 self.sock.sendall(f"{line}\n".encode(errors="replace"))
 
     # The rest runs in the second thread.
 
-    def next_line(self) -> str:
-        if self.terminal.interactive:
-            return self.prompt.read()
-        self.asked.wait()
-        line = self.terminal.read()
-        if line_kind(self.question) == "again" and tidy(line) not in ("y", "yes"):
-            return "no"  # it is a move that was left over
-        return line
+    def piped_lines(self) -> Iterator[str]:
+        """Give a command at once, and a move once its question has come."""
+        for line in self.terminal.lines:
+            word, _ = first_word(line)
+            if word in NEED_NO_TURN:
+                yield line
+                time.sleep(REPLY_SECONDS)
+                continue
+            self.asked.wait()
+            is_left_over = line_kind(self.question) == "again" and tidy(line) not in ("y", "yes")
+            yield "no" if is_left_over else line
+        self.asked.wait()  # so that what came of the last move is shown
 
     def pass_on_lines(self) -> None:
         """Send each line to the server, until the player quits."""
-        while not self.leaving:
-            line = self.next_line()
-            if line.strip() == "quit" or (not self.sock and tidy(line) in QUIT_WORDS):
+        lines = iter(self.prompt.read, None) if self.terminal.interactive else self.piped_lines()
+        for line in lines:
+            quits = line.strip() == "quit" or (not self.sock and tidy(line) in QUIT_WORDS)
+            if quits or self.leaving:
                 return
             if len(line.encode(errors="replace")) <= MAX_LINE:
                 self.send(line)
@@ -3781,22 +3634,20 @@ class Client:
 
     def stop(self) -> None:
         self.leaving = True
+        self.keeper.release()
         time.sleep(0.05)  # let the typing thread settle, or it could turn echo off again
         self.terminal.clear_row()
 
 
 def connect(settings: Settings, terminal: Terminal) -> None:
-    flags = settings.flags
     if len(settings.operands) > 1:
         raise BadUsage("connect takes one address, as HOST or HOST:PORT")
-    if flags["rejoin"] and (flags["name"] or flags["room"]):
-        raise BadUsage("--name and --room do nothing with --rejoin")
     client = Client(settings, terminal)
     with terminal.keyboard_restored():  # readline leaves echo off if we end while it waits
         try:
             client.run()
         except KeyboardInterrupt:
-            if client.code in client.saved.paths:
+            if client.keeper.files:
                 terminal.write("\nYour seat is kept. To come back, run the same command again.\n")
             elif client.code:
                 terminal.write(f"\nYour seat is kept. {client.way_back()}\n")
@@ -3990,7 +3841,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         Option("--cpus", 0, "computer seats at each table", (0, seats - 1)),
         SERVE_CPU,
         timeout,
-        Option("--max-clients", MAX_CLIENTS, "connections at once", (1, 1_000_000)),
+        Option("--max-clients", MAX_CLIENTS, "people at once, the absent too", (1, 1_000_000)),
         SEED,
         delay._replace(default=0),  # `connect` asks for its own pace
     )

@@ -1081,7 +1081,6 @@ KIT = cards.Kit(
     show_event=show_event,
     show_deal=show_deal,
     ask=ask,
-    fallback=give_up,
     is_out=is_out,
     gain=("antes a hand", antes_won),
     max_moves=2_000_000,

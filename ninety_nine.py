@@ -483,7 +483,6 @@ KIT = cards.Kit(
     show_view=show_view,
     show_event=show_play,
     ask=ask,
-    fallback=lambda view: safe_moves(view)[0],
     is_out=lambda view: not view.lives[view.seat],
     port=8099,
     alarm=r"BUST(?=! |\))",  # in "BUST! " or "(BUST)", but not as a player's name

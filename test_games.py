@@ -12,6 +12,7 @@ import concurrent.futures
 import contextlib
 import copy
 import csv
+import functools
 import gc
 import io
 import itertools
@@ -33,7 +34,6 @@ import tempfile
 import threading
 import unittest
 import warnings
-import weakref
 from pathlib import Path
 from unittest import mock
 
@@ -531,7 +531,6 @@ class RandomGames(unittest.TestCase):
                 move = rng.choice(bots)(view)
                 answer = cards.read_answer(kit.ask(view, names), move)
                 self.assertEqual(answer if isinstance(answer, str) else answer.read("yes"), move)
-                self.assertIn(kit.fallback(view), view.moves)
                 self.assertIn(names[view.seat], kit.show_event(game.apply(move), names))
                 self.assertTrue(kit.show_view(game.view(rng.randrange(players)), names))
 
@@ -1381,12 +1380,10 @@ class Processes(unittest.TestCase):
         self.address = first.split()[-1]
         self.port = int(self.address.rpartition(":")[2])
 
-    def dial(self, first_line=None):
-        peer = Peer(self.port)
-        self.addCleanup(peer.close)
-        if first_line:
-            peer.send(first_line)
-        return peer
+    def dial(self, first_line=b""):
+        sock = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
+        self.addCleanup(sock.close)
+        return Peer(sock, wait=lambda: None).send(first_line)
 
 
 class Commands(Processes):
@@ -2559,210 +2556,65 @@ sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.
         self.assertIn(re.search("Your hand: [^\r]*", turn)[0], again)
 
 
-@posix_only
-class ConnectAtATerminal(Processes):
-    def test_a_closed_window_keeps_the_seat_and_ctrl_d_gives_it_up(self):
-        self.serve()
-        for room, news in (("a", "Ann lost the connection, and keeps"), ("b", "Ann quit")):
-            pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann --room {room}")
-            pty.wait(f"(?s)(?=.*Waiting for 1 more).*{EDITING}")
-            bob = self.dial(f"join Bob @{room}")
-            pty.wait(r"surrender\r\n> ")
-            if room == "a":
-                with open(os.devnull) as nothing:
-                    os.dup2(nothing.fileno(), pty.master)  # which closes it
-                if uses_libedit():  # it never sees the end of input, but a real window hangs up
-                    pty.process.send_signal(signal.SIGHUP)
-            else:
-                os.write(pty.master, b"\x04")
-            self.assertIn(news, bob.until("^Ann "))
-
-    def test_the_bell_rings_after_a_wait_only(self):
-        self.serve()
-        pty = Pty(self, unhurried(f"golden_flower.py connect {self.address} --name Ann"))
-        pty.wait("Waiting for 1 more")
-        bob = self.dial("join Bob")
-        self.assertEqual(pty.wait("or surrender").count("\a"), 1)
-        self.assertNotIn("\a", pty.type("say hi", "or surrender"))
-        pty.type("call", f"(?s)(?=.*Waiting for Bob).*{EDITING}")
-        os.write(pty.master, b"rai")
-        pty.wait("rai")
-        bob.send("say K♥ | go on")
-        pty.wait(r"Bob says: K♥ \| go on\r\n> rai$")
-        bob.send("call")
-        self.assertEqual(pty.wait("or surrender").count("\a"), 1)
-
-    def test_connect_does_not_depend_on_readlines_hook(self):
-        self.serve(options="--cpus 1")
-        setup = "import readline; readline.set_pre_input_hook = lambda hook: None"
-        pty = Pty(self, [*patched(setup), "connect", self.address])
-        pty.wait("or surrender")
-        pty.type("call", "zoe called for 1")
-
-    def test_connect_shows_news_while_one_types_and_restores_the_terminal(self):
-        self.serve()
-        pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann")
-        pty.wait("Waiting for 1 more")
-        os.write(pty.master, b"ca")
-        bob = self.dial("join Bob")
-        self.assertRegex(pty.wait(r"surrender\r\n> "), "(?s)Bob joined.*┌─────┐")
-        pty.type("ll", "Waiting for Bob")
-        bob.until("Ann called for 1")
-        self.server.terminate()
-        pty.wait("Bye: The server is shutting down")
-        self.assertEqual(pty.process.wait(PATIENCE), 1)
-        self.assertTrue(termios.tcgetattr(pty.slave)[3] & termios.ECHO)
-
-    def test_news_erases_every_row_of_a_long_line(self):
-        self.serve(options="-n 3")
-        pty = Pty(self, f"golden_flower.py connect {self.address}", columns=30)
-        pty.wait(f"(?s)(?=.*Waiting for 2 more).*{EDITING}")
-        bob = self.dial("join Bob")
-        pty.wait(r"(?s)Waiting for 1 more.*> $")
-        os.write(pty.master, b"say " + b"x" * 60 + b"!")
-        pty.wait("!")
-        bob.send("say hi")
-        self.assertEqual(pty.wait("Bob says: hi").count(cards.ROW_UP), 2)
-
-    def window(self, home, wanted, flags=""):
-        """Run `connect` with this home folder, and return it once it has shown that text."""
-        command = unhurried(f"golden_flower.py connect {self.address} {flags}")
-        pty = Pty(self, command, HOME=str(home))
-        pty.wait(wanted)
-        return pty
-
-    def test_a_third_window_gets_the_seat_of_whichever_was_closed(self):
-        self.serve()
-        home = self.folder()
-        windows = {"zoe": self.window(home, "Waiting for 1 more")}
-        windows["zoe #2"] = self.window(home, "Waiting for zoe")
-        for name in ("zoe", "zoe #2"):
-            windows[name].process.kill()
-            self.server.until(f"{name} lost the connection")
-            windows[name] = self.window(home, "Where things stand|Seat code")
-            self.assertIn(f"Welcome back, {name}.", windows[name].raw.decode())
-        self.assertEqual(len(list(home.glob(".card-game-seats/*"))), 2)
-
-    def test_a_saved_seat_is_private_and_goes_with_quit(self):
-        self.serve()
-        home = self.folder()
-        pty = self.window(home, "Waiting for 1 more")
-        (saved,) = home.glob(".card-game-seats/*")
-        self.assertEqual(saved.stat().st_mode & 0o077, 0)
-        pty.type("quit", "Bye: Thanks")
-        pty.process.wait(PATIENCE)
-        self.assertFalse(saved.exists())
-
-    def test_another_command_leaves_a_saved_seat_alone(self):
-        self.serve(options="-n 3")
-        home = self.folder()
-        self.window(home, "Waiting for 2 more", "--name Ann").process.kill()
-        self.server.until("Ann lost the connection")
-        self.assertIn(b"Welcome, Bob", self.window(home, "Waiting for", "--name Bob").raw)
-
-    def test_stale_and_old_files_are_deleted_and_it_joins(self):
-        self.serve()
-        heading = ascii(f"{self.address} join zoe")
-        files = {"seat-stale": f"{heading}\nabc\n", "seat-old": "", "notes": ""}
-        home = self.folder({f".card-game-seats/{name}": text for name, text in files.items()})
-        for name in ("seat-old", "notes"):
-            os.utime(home / ".card-game-seats" / name, (10**9, 10**9))
-        self.assertNotIn(b"Bye", self.window(home, "Waiting for 1 more").raw)
-        left = {path.name for path in home.glob(".card-game-seats/*")}
-        self.assertEqual(left & set(files), {"notes"})
-
-    def test_piped_connect_remembers_nothing(self):
-        self.serve(options="--cpus 1")
-        home = self.folder()
-        client = self.start(f"golden_flower.py connect {self.address}", env=ENV | {"HOME": home})
-        self.assertIn("Welcome, Guest", client.until("? call"))
-        self.assertEqual(list(home.iterdir()), [])
-
-
 # ---- The server, on a clock of our own ---------------------------------------------------------
 
 
-class SkippingSelector(selectors.SelectSelector):
-    """Makes an event loop skip to the end of every wait."""
+class Peer:
+    """A client that speaks the wire by hand. `wait` lets the server get on for a moment."""
 
-    now = 0.0
-
-    def select(self, timeout=None):
-        self.now += timeout + 1e-6
-        return []
-
-
-class FakePeer:
-    """A client and its socket in one. It has the same ways as a `Peer`."""
-
-    def __init__(self, test):
-        self.test = test
-        self.unread = collections.deque()
+    def __init__(self, sock, wait):
+        self.sock = sock
+        self.wait = wait
+        self.unread = b""
         self.heard = ""
         self.is_open = True
-        self.backlog = 0
-        self.connection = test.server.new_connection()
-        self.connection.connection_made(self)
 
     def send(self, line):
-        if self.is_open:
-            self.connection.data_received(
-                line if isinstance(line, bytes) else f"{line}\r\n".encode()
-            )
-            self.test.wait(0)
+        self.sock.sendall(line if isinstance(line, bytes) else f"{line}\r\n".encode())
+        self.wait()
         return self
 
+    def receive(self):
+        """Take in some of what has come, and say whether there was any."""
+        data = b""
+        with contextlib.suppress(BlockingIOError):
+            data = self.sock.recv(2**20)
+            self.is_open = bool(data)
+        self.unread += data
+        return bool(data)
+
     def until(self, wanted=r"^\? "):
-        """Return all the lines up to one that matches. At most a second may pass between lines."""
+        """Return all the lines up to one that matches; by default, up to the next question."""
         start = len(self.heard)
         while True:
-            for _ in range(100):
-                if not self.unread:
-                    self.test.wait(0.01)
-            assert self.unread, f"{wanted!r} never came in {self.heard[start:]!r}"
-            line = self.unread.popleft()
-            self.heard += line
-            if re.search(wanted, line):
+            for _ in range(40):
+                if b"\n" not in self.unread and not self.receive():
+                    self.wait()
+            line, end, self.unread = self.unread.partition(b"\n")
+            assert end, f"{wanted!r} never came in {self.heard[start:]!r}"
+            self.heard += f"{line.decode()}\n"
+            if re.search(wanted, line.decode()):
                 return self.heard[start:]
 
     def rest(self):
-        """Return all that has come and is not yet read."""
-        text = "".join(self.unread)
-        self.unread.clear()
+        """Return all that has come and is not yet read. This is for a clock of our own."""
+        while self.receive():
+            pass
+        text = self.unread.decode()
+        self.unread = b""
         self.heard += text
         return text
 
     @property
     def code(self):
-        return re.search(r"Seat code: (\w+)", self.heard + "".join(self.unread))[1]
+        if "Seat code: " not in self.heard:
+            self.until("Seat code: ")
+        return re.search(r"Seat code: (\w+)", self.heard)[1]
 
     def close(self):
-        self.abort()
-        self.test.wait(0)
-
-    reset = close
-
-    # The server calls the rest.
-
-    def write(self, data):
-        assert self.is_open, "written to after its end"
-        self.unread += data.decode(errors="backslashreplace").splitlines(keepends=True)
-
-    def write_eof(self):
+        self.sock.close()
         self.is_open = False
-
-    def abort(self):
-        self.is_open = False
-        self.connection.connection_lost(None)
-
-    def is_closing(self):
-        return False
-
-    def set_write_buffer_limits(self, high):
-        pass
-
-    def get_write_buffer_size(self):
-        return self.backlog
+        self.wait()
 
 
 class Seating:
@@ -2800,35 +2652,59 @@ class Seating:
         return peer
 
 
+class SkippingSelector(selectors.DefaultSelector):
+    """Makes an event loop skip to the end of every wait in which no socket has anything to do."""
+
+    now = 0.0
+
+    def select(self, timeout=None):
+        ready = super().select(0)
+        self.now += 1e-6 if ready else 1e-6 + timeout
+        return ready
+
+
 class Hosted(Seating, unittest.TestCase):
-    """Runs a server in this process, with no socket and no real waiting."""
+    """Runs the whole server in this process, on pairs of sockets and with no real waiting."""
 
     def serve(self, command="golden_flower.py", options="", seed="--seed 1"):
+        self.doCleanups()  # of this test's last server
         settings = settings_of(f"{command} serve {seed} {options}")
         selector = SkippingSelector()
         with mock.patch("time.get_clock_info", return_value=mock.Mock(resolution=1e-9)):
             self.loop = asyncio.SelectorEventLoop(selector)
+        asyncio.set_event_loop(self.loop)
+        self.callers = asyncio.Queue()
         self.loop.time = lambda: selector.now
-        self.log = []
-        self.errors = []
-        self.loop.set_exception_handler(lambda _, context: self.errors.append(context))
-        self.addCleanup(self.stop, self.loop, self.errors)
-        with mock.patch("cards.room_for_clients", int):
-            self.server = cards.Server(settings, self.loop, lambda *w: self.log.append(" ".join(w)))
+        self.loop.sock_accept = lambda listener: self.callers.get()
+        self.loop.add_signal_handler = lambda *_: None
+        self.log = ""
+        self.server = self.loop.create_task(cards.run_server(settings, None, self.write_log))
+        self.addCleanup(self.stop)
 
-    def stop(self, loop, errors):
-        for task in asyncio.all_tasks(loop):
+    def write_log(self, *words):
+        self.log += " ".join(words) + "\n"
+
+    def stop(self):
+        for task in asyncio.all_tasks(self.loop):
             task.cancel()
-        loop.run_until_complete(asyncio.sleep(0))
-        loop.close()
-        self.assertEqual(errors, [])
+        self.wait(2)
+        self.loop.close()
+        asyncio.set_event_loop(None)
+        self.assertNotRegex(self.log, "Error|Exception")
 
-    def wait(self, seconds):
+    def wait(self, seconds=0.05):
         self.loop.run_until_complete(asyncio.sleep(seconds))
 
-    def dial(self, first_line=None):
-        peer = FakePeer(self)
-        return peer.send(first_line) if first_line else peer
+    def dial(self, first_line=b""):
+        ours, theirs = socket.socketpair()
+        ours.setblocking(False)
+        theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**16)  # as from the listener
+        self.addCleanup(ours.close)
+        self.callers.put_nowait((theirs, None))
+        return Peer(ours, self.wait).send(first_line)
+
+    def rejoin(self, peer):
+        return self.dial(f"rejoin {peer.code}")
 
     def between_matches(self, room="den"):
         """Seat Ann and Bob for a match of one hand, and play it. Both are asked to play again."""
@@ -2876,13 +2752,12 @@ class Tables(Hosted):
             watched = watcher.until("Wins so far")
             self.assertCountEqual(re.findall(CARD, watched), ever_public)
             self.assertNotRegex(watched, r"(?m)^\? |Your hand")
-            log = "\n".join(self.log)
-            self.assertRegex(log, "(?s)Ann joined.*Bob joined.*won by")
-            self.assertNotRegex(log, "|".join([CARD, *(peer.code for peer in peers)]))
+            self.assertRegex(self.log, "(?s)Ann joined.*Bob joined.*won by")
+            self.assertNotRegex(self.log, "|".join([CARD, *(peer.code for peer in peers)]))
             self.assertNotIn("987654321", peers[0].heard)
 
-    def test_options_work_before_the_mode_and_computers_fill_seats(self):
-        self.serve("ninety_nine.py -n 3", "--cpus 2 --cpu greedy,expert --seed 1")
+    def test_computers_fill_seats(self):
+        self.serve("ninety_nine.py", "-n 3 --cpus 2 --cpu greedy,expert --seed 1")
         ann = self.dial("join Ann")
         self.assertRegex(self.play_out(ann), "CPU . wins!")
         self.assertIn("Ann, CPU 1 and CPU 2.", ann.heard)
@@ -2896,6 +2771,14 @@ class Tables(Hosted):
         bob.send("call")
         self.assertNotIn("surrendered", ann.until())
 
+    def test_a_line_that_came_before_its_question_is_no_answer(self):
+        self.serve()
+        ann, bob = self.pair()
+        ann.send("call")
+        text = bob.send("surrender\nsurrender").rest()  # he opens the next hand
+        self.assertEqual((text.count("Bob surrendered"), text.count("ignored")), (1, 1))
+        self.assertIn("Bob called", bob.send("status\ncall").rest())
+
     def test_playing_again(self):
         self.serve(options="--hands 2")
         ann, bob = self.check_a_clean_table()
@@ -2905,7 +2788,7 @@ class Tables(Hosted):
         first, second = (re.findall(CARD, match) for match in ann.heard.split("Play again")[:2])
         self.assertNotEqual(first, second)
         bob.send("no").until("^Bye: Thanks")
-        self.assertIn("CPU 1, takes the seat", ann.send("yes").until("The game begins"))
+        self.assertIn("begins: Ann and CPU 1", ann.send("yes").until("The game begins"))
 
     def test_each_seeded_match_has_its_own_deal_and_its_own_computers(self):
         self.serve(options="--cpus 1 --cpu random --hands 6 --seed 3")
@@ -2966,13 +2849,13 @@ class Tables(Hosted):
             ann, bob = self.pair()
             leaver, stayer = (ann, bob) if on_turn else (bob, ann)
             leaver.send("quit").until("^Bye: Thanks")
-            stayer.until("quit. A computer, CPU ., takes the seat")
+            stayer.until("left. A computer, CPU ., takes the seat")
             if not on_turn:
                 stayer.send("call")
             self.assertRegex(self.play_out(stayer), "wins?!")
             stayer.send("quit")
-            self.assertRegex(self.log[-1], "closed")
-            self.dial(f"rejoin {leaver.code}").until("^Bye: No seat")
+            self.assertRegex(self.log, "left.\n.*closed.\n$")
+            self.rejoin(leaver).until("^Bye: No seat")
 
     def test_enter_alone_shows_the_position_again(self):
         self.serve()
@@ -2986,70 +2869,85 @@ class Tables(Hosted):
             bob.send("delay 3")
             ann.send("delay 1\ncall")
             bob.send("call").rest()
-            self.wait(pace - 0.1)
+            self.wait(pace - 0.15)
             self.assertEqual(bob.rest(), "")
             self.wait(0.2)
             self.assertRegex(bob.rest(), "^CPU 2 ")
         self.assertIn("from 0 to 3", bob.send("delay 60").rest())
 
-    def test_a_fault_closes_one_table_and_is_logged(self):
-        self.serve()
-        (ann, bob), (other, _) = self.pair(), self.pair()
-        with mock.patch.object(GoldenFlower, "apply", None):
-            ann.send("call")
-        self.assertNotIn("TypeError", bob.until("^Bye: Sorry"))
-        self.assertIn("TypeError", "".join(self.log))
-        other.send("call").until("Ann called")
+    def test_a_fault_in_the_game_closes_its_own_table_and_is_logged(self):
+        for broken, act in (
+            ("apply", lambda ann: ann.send("call")),
+            ("apply", lambda ann: self.wait(31)),  # in a computer's move
+            ("view", lambda ann: ann.send("status")),
+            ("view", self.rejoin),
+        ):
+            self.serve()
+            ann, bob = self.pair()
+            self.wait(30)
+            other, _ = self.pair()
+            with mock.patch.object(GoldenFlower, broken, None):
+                act(ann)
+            self.assertNotIn("TypeError", bob.until("^Bye: Sorry"))
+            self.assertIn("TypeError", self.log)
+            self.log = ""
+            other.send("call").until("Ann called")
 
-    def test_a_fault_in_a_computers_move_closes_its_table(self):
+
+class FourRules(Hosted):
+    def test_a_table_plays_only_while_one_of_its_players_is_present(self):
         self.serve(options="--cpus 1")
-        ann = self.dial("join Ann\n").send("call")
-        with mock.patch.object(GoldenFlower, "apply", None):
-            ann.until("^Bye: Sorry")
-        self.assertEqual(self.server.tables, set())
+        for go in (Peer.close, Peer.rest):  # a lost link, and silence
+            ann = self.dial("join Ann")
+            ann.until()
+            go(ann)
+            self.wait(290)
+            text = self.rejoin(ann).until()
+            self.assertRegex(text, "(?s)Pot: 2 .*Hand 1 of 10.*You have 60 seconds")
 
+    def test_a_computer_that_was_about_to_move_waits_for_company(self):
+        self.serve(options="--cpus 1 --delay 2")
+        ann = self.dial("join Ann")
+        ann.send("call").until("Ann called")
+        ann.close()
+        self.wait(100)
+        ann = self.rejoin(ann)
+        self.assertNotRegex(ann.rest(), r"CPU 1 \w+(ed|id)")
+        self.wait(2)
+        self.assertRegex(ann.rest(), r"CPU 1 \w+(ed|id)")
 
-class Clocks(Hosted):
-    def test_silence_brings_a_warning_and_then_a_move(self):
-        self.serve()
+    def test_silence_brings_a_warning_and_then_a_computer_plays_that_move(self):
+        self.serve(options="--cpu expert --seed 7")
+        twin = GoldenFlower(cards.stream("7/0", "deal"))
+        move = golden_flower.expert(cards.stream("7/0", 0), twin.view(0))
+        self.assertNotEqual(move, "surrender")
         ann, bob = self.pair()
         self.assertIn("You have 60 seconds.", ann.heard)
         self.wait(59)
-        self.assertEqual(ann.rest(), "Time is running out: 10 seconds left.\n")
+        self.assertRegex(ann.rest(), "^Time is running out: 10 seconds.*\n$")
         self.wait(1)
-        self.assertIn("Ann ran out of time.\nAnn surrendered.", bob.until())
+        played = golden_flower.show_event(twin.apply(move), NAMES)
+        self.assertRegex(bob.until(), f"^Ann .*away.*\n{played}")
+        self.assertIn("Press Enter", ann.rest())
 
-    def test_the_least_harmful_move(self):
-        fallback = golden_flower.KIT.fallback
-        self.assertEqual(
-            fallback(golden_flower_with(HIGH, LOW, stacks=(1, 9)).view(0)), "surrender"
-        )
-        self.assertEqual(fallback(golden_flower_with(HIGH, LOW, stacks=(0, 9)).view(0)), "all-in")
-        self.assertEqual(
-            ninety_nine.KIT.fallback(ninety_nine_with("2 9 Q", "2", total=99).view(0)), "9"
-        )
-
-    def test_two_time_outs_mean_away_until_any_line(self):
-        self.serve(options="--hands 50")
+    def test_nobody_waits_again_for_one_who_is_away(self):
+        self.serve()
         ann, bob = self.pair()
         self.wait(61)
-        bob.send("call")
-        self.wait(62)
-        self.assertIn("Ann is away", bob.rest())
-        text = bob.send("call").until()
-        self.assertIn("Ann surrendered", text)
-        self.assertNotIn("time", text)
-        self.assertIn("Welcome back", ann.send("").rest())
-        self.assertIn("Ann is back", bob.rest())
+        self.play_out(bob)
+        self.assertEqual(bob.heard.count("Waiting for Ann"), 1)
+        self.assertNotIn("\n? ", ann.rest())
 
-    def test_an_answer_between_two_time_outs_is_not_away(self):
-        self.serve(options="--cpus 1 --hands 1")
-        ann = self.dial("join Ann")
-        self.wait(63)
-        ann.send("yes")
-        self.wait(63)
-        self.assertEqual(ann.rest().count("ran out of time"), 2)
-        self.assertNotIn("away", ann.heard)
+    def test_any_line_brings_a_player_back_and_is_never_a_move(self):
+        self.serve(options="--cpus 1")
+        for line in ("surrender", "surrender\nsurrender", "", "say hi", "who"):
+            ann = self.dial("join Ann")
+            self.wait(61)
+            ann.rest()
+            text = ann.send(line).rest()
+            self.assertRegex(text, r"(?s)^Welcome back.*Hand 1 of 10.*\? call")
+            self.assertEqual(("ignored" in text, "surrendered" in text), ("surr" in line, False))
+            ann.send("call").until("Ann called")
 
     def test_nothing_but_a_move_stops_the_clock(self):
         self.serve()
@@ -3057,194 +2955,155 @@ class Clocks(Hosted):
         for line in ("help", "zz", "say hm"):
             ann.send(line)
             self.wait(15)
-        self.dial(f"rejoin {ann.code}")
-        self.wait(15.1)
+        self.assertIn("You have 15 seconds", self.rejoin(ann).until())
+        self.wait(15)
         self.assertIn("Ann ran out of time", bob.rest())
 
-    def test_a_late_move_is_not_played_on_the_next_hand(self):
-        self.serve()
-        ann, bob = self.pair()
-        ann.send("call")
-        self.wait(61)  # Bob's time ran out a second ago, and he opens the next hand
-        self.assertIn("Your time had run out, so that line was ignored", bob.send("raise").rest())
-        self.wait(1)
-        self.assertIn("Hand 2 of 10", bob.until())
-        self.assertNotIn("raised", ann.rest())
-
-    def test_a_paused_clock_goes_on_from_where_it_stopped(self):
-        self.serve(options="--cpus 1")
-        ann = self.dial("join Ann")
-        self.wait(20)
-        ann.close()
-        self.wait(290)
-        ann = self.dial(f"rejoin {ann.code}")
-        self.assertIn("You have 40 seconds", ann.until())
-        self.wait(39)
-        self.assertNotIn("ran out", ann.rest())
-        self.wait(2)
-        self.assertIn("ran out", ann.rest())
-
-    def test_a_tea_break_runs_no_clock(self):
+    def test_at_play_again_the_clock_starts_with_the_first_yes(self):
         self.serve(options="--hands 1")
         ann, bob = self.between_matches()
-        self.wait(29 * 60)
+        self.wait(3600)
         self.assertEqual(ann.rest(), "")
         ann.send("yes")
-        self.assertIn("You have 60 seconds to answer", bob.rest())
+        self.assertIn("You have 60 seconds", bob.rest())
         self.wait(59)
         bob.send("yes").until("The game begins: Bob and Ann")
 
-    def test_a_break_has_a_limit(self):
+    def test_no_match_begins_until_someone_who_is_here_has_said_yes(self):
         self.serve(options="--hands 1")
-        ann, _ = self.between_matches()
-        self.wait(30 * 60 + 1)
-        ann.until("^Bye: Thanks")
-        self.wait(300)
-        self.assertEqual(self.server.guests, {})
-
-    def test_the_break_goes_on_if_the_only_yes_has_gone(self):
-        self.serve(options="--hands 1")
-        for room, go in (("a", FakePeer.close), ("b", lambda peer: peer.send("quit"))):
+        for room, go in (("a", Peer.close), ("b", lambda peer: peer.send("quit"))):
             ann, bob = self.between_matches(room)
             go(ann.send("yes"))
             self.wait(200)
-            self.assertNotRegex(bob.rest(), "Bye|running out")
+            self.assertNotIn("The game begins", bob.send("").until("Play again"))
             bob.send("yes").until("The game begins")
 
-    def test_a_watcher_is_told_what_the_table_waits_for(self):
-        self.serve(options="--hands 1")
-        self.between_matches()
-        self.assertIn(
-            "Waiting for Ann and Bob to say whether to play again", self.late("Cy").rest()
-        )
-
-    def test_one_who_is_too_slow_to_play_again_keeps_the_seat_and_lost_no_connection(self):
+    def test_one_who_answers_play_again_late_keeps_the_seat_from_a_watcher(self):
         self.serve(options="--hands 1")
         ann, bob = self.between_matches()
+        cy = self.late("Cy")
         ann.send("yes")
         self.wait(61)
-        self.assertRegex(ann.rest(), "(?s)Bob did not answer in time.*begins: Bob and Ann")
-        self.assertNotIn("lost the connection", ann.heard)
-        self.assertIn(f"--rejoin {bob.code}", bob.until("^Bye: Thanks"))
-        self.dial(f"rejoin {bob.code}").until("Welcome back")
+        self.assertIn("The game begins: Bob and Ann.", cy.rest())
+        self.assertIn("Welcome back", bob.send("yes").rest())
 
-    def test_nobody_waits_for_a_seat_that_has_run_out(self):
-        self.serve(options="--hands 1")
-        ann, bob = self.between_matches()
+    def test_five_minutes_of_absence_end_a_stay(self):
+        self.serve(options="--cpus 1")
+        for seconds, is_kept in ((299, True), (302, False)):
+            dropped = self.dial("join Ann")
+            dropped.until()
+            dropped.close()  # her time runs out a minute later, which adds nothing
+            self.wait(seconds)
+            self.assertEqual("Welcome back" in self.rejoin(dropped).rest(), is_kept)
+            away = self.dial("join Bob")
+            self.wait(60 + seconds)
+            self.assertEqual("Bye: Thanks" in away.rest(), not is_kept)
+
+    def test_no_stay_ends_during_a_match_that_others_are_playing(self):
+        self.serve(options="--hands 3 --timeout 999")
+        ann, bob = self.pair("den")
+        cy = self.late("Cy")
         bob.close()
-        self.wait(301)
-        self.assertIn("Ann and CPU 1", ann.send("yes").until("The game begins"))
-        self.dial(f"rejoin {bob.code}").until("^Bye: No seat")
+        self.wait(900)
+        self.assertIn("Bob (dropped)", ann.send("who").until())
+        ann.send("surrender")
+        self.wait(1000)
+        self.play_out(ann)
+        self.assertNotIn("left", ann.heard)
+        ann.send("yes")  # too soon for the look that the server takes once a second
+        self.assertIn("The game begins: Cy and Ann.", cy.rest())
+        self.rejoin(bob).until("^Bye: No seat")
+
+    def test_a_place_in_the_queue_is_kept_for_a_while_and_holds_nobody_up(self):
+        self.serve()
+        for room in ("den", ""):
+            ann = self.dial(f"join Ann @{room}")
+            ann.until("Waiting")
+            ann.close()
+            self.dial(f"join Ann @{room}").until("Waiting for 1 more")
+            self.rejoin(ann).until("The game begins: Ann and Ann #2")
+        cy = self.dial("join Cy")
+        cy.until("Waiting")
+        cy.close()
+        self.wait(302)
+        self.rejoin(cy).until("^Bye: No seat")
 
 
 class ComingBack(Hosted):
-    def test_dropping_on_and_off_turn_keeps_the_seat(self):
+    def test_dropping_on_and_off_turn_does_no_harm(self):
         self.serve()
         ann, bob = self.pair()
         peers = {"Ann": ann, "Bob": bob}
         for name, other, end in (("Ann", "Bob", r"^\? call"), ("Bob", "Ann", "^Waiting for Ann")):
             old = peers[name]
-            old.reset()
+            old.close()
             peers[other].until(f"{name} lost the connection")
-            peers[name] = self.dial(f"rejoin {old.code}")
+            self.wait(25)
+            peers[name] = self.rejoin(old)
             text = peers[name].until(end)
             self.assertIn(re.search("Your hand: .*", old.heard)[0], text)
             self.assertIn("Pot: 2", text)
 
-    def test_a_seat_is_kept_at_play_again(self):
+    def test_between_matches_the_result_and_the_question_are_told(self):
         self.serve(options="--hands 1")
-        peers = ann, bob = self.pair()
-        ann.send("surrender")
+        peers = self.between_matches()
         for peer in peers:
-            peer.until("Play again")
-            peer.reset()
-        ann, bob = (self.dial(f"rejoin {peer.code}") for peer in peers)
+            peer.close()
+        ann, bob = map(self.rejoin, peers)
         for peer in (ann, bob):
-            self.assertIn("Bob wins!", peer.until("Play again"))
+            for text in (peer.until("Play again"), peer.send("status").until("Play again")):
+                self.assertEqual((text.count("Bob wins!"), text.count("Pot:")), (1, 0))
             peer.send("yes")
         ann.until("The game begins: Bob and Ann")
 
-    def test_only_the_code_gets_a_seat(self):
+    def test_only_the_whole_code_gets_a_seat(self):
         self.serve()
-        ann, _ = self.pair("den")
+        ann, bob = self.pair("den")
         ann.close()
-        self.dial("rejoin 0123456789abcdef").until("^Bye: No seat has that code")
-        self.assertNotRegex(self.dial("join Ann @den").rest(), CARD)
+        for wrong in ("", ann.code[:1], ann.code[:-1], ann.code + "0", "Ann"):
+            self.assertRegex(self.dial(f"rejoin {wrong}").rest(), "^Bye: No seat")
+        namesake = self.dial("join Ann @den").send("who\nstatus").rest()
+        self.assertNotRegex(namesake, CARD)
+        self.wait(61)
+        self.dial(f" REJOIN  {ann.code.upper()} ").until("Welcome back")
+        self.assertNotIn(ann.code, namesake + bob.send("who").rest() + self.log)
 
-    def test_rejoining_replaces_the_old_connection(self):
+    def test_a_code_owes_nothing_to_the_clock_or_the_seed(self):
+        clocks = ("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns")
+        codes = set()
+        for _ in range(2):
+            self.serve()
+            random.seed(1)
+            with mock.patch.multiple("time", **dict.fromkeys(clocks, lambda: 10**18)):
+                codes.add(self.dial("join Ann").code)
+        self.assertRegex(" ".join(codes), r"^[0-9a-f]{16} [0-9a-f]{16}$")
+
+    def test_rejoining_replaces_a_link_that_seemed_alive(self):
         self.serve()
         ann, bob = self.pair()
-        new = self.dial(f"rejoin {ann.code}")
+        new = self.rejoin(ann)
         ann.until("^Bye: Your seat was taken over")
+        self.wait(5)
         new.send("raise")
         self.assertIn("Ann is back.\nAnn raised", bob.until())
-
-    def test_a_saved_code_takes_only_a_free_seat(self):
-        self.serve()
-        ann, _ = self.pair()
-        self.dial(f"rejoin {ann.code} if-free").until("^Bye: Someone is connected")
-        self.assertEqual(ann.rest(), "")
-        ann.close()
-        self.dial(f"rejoin {ann.code} if-free").until("Welcome back")
 
     def test_a_missed_showdown_is_told_and_then_the_position(self):
         self.serve()
         ann, bob = self.pair()
         ann.send("call").close()
-        bob.send("compare")
-        text = self.dial(f"rejoin {ann.code}").rest()
-        self.assertRegex(
-            text, "(?s)Ann called.*Bob paid 2 to compare.* lost to .*Where things stand"
-        )
-        self.assertNotIn("The game begins", text)  # that was before her last move
-
-    def test_missed_comings_and_goings_are_told_too_but_talk_is_not_kept(self):
-        self.serve(options="-n 3")
-        ann, bob, cy = (self.dial(f"join {name}") for name in ("Ann", "Bob", "Cy"))
-        cy.close()
-        ann.send("say hi")
-        bob.send("quit")
-        self.assertIn("Bob and Cy.\nBob quit.", self.dial(f"rejoin {cy.code}").rest())
+        bob.send("say hi").send("compare")
+        text = self.rejoin(ann).rest()
+        self.assertRegex(text, "(?s)Ann called.*Bob paid 2.* lost to .*Where things stand")
+        self.assertNotRegex(text, "The game begins|says")  # the first was before her last move
 
     def test_only_so_many_lines_are_told_again(self):
-        self.serve(options="--cpus 1 --hands 40")
-        ann = self.dial("join Ann")
-        self.wait(200)
+        self.serve(options="--hands 40")
+        ann, bob = self.pair()
         ann.close()
-        text = self.dial(f"rejoin {ann.code}").rest()
-        missed = re.search("(?s)at the table ==\n(.*)\n\n== Where", text)[1]
+        self.wait(61)
+        self.play_out(bob)
+        missed = re.search(r"(?s)at the table ==\n(.*)\n\? ", self.rejoin(ann).rest())[1]
         self.assertEqual(len(missed.split("\n")), 100)
-
-    def test_a_table_of_dropped_players_is_freed_after_five_minutes(self):
-        self.serve(options="--cpus 1")
-        ann = self.dial("join Ann")
-        ann.close()
-        self.wait(301)
-        self.assertEqual(self.server.tables, set())
-        self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
-
-    def test_a_place_is_kept_while_waiting_and_holds_nobody_up(self):
-        self.serve()
-        for room in ("den", ""):
-            ann = self.dial(f"join Ann @{room}")
-            ann.close()
-            self.dial(f"join Bob @{room}").until("Waiting for 1 more")
-            self.dial(f"rejoin {ann.code}").until("The game begins: (Ann and Bob|Bob and Ann)")
-
-    def test_a_place_in_the_queue_runs_out(self):
-        self.serve()
-        ann = self.dial("join Ann @den")
-        ann.close()
-        self.wait(301)
-        self.dial(f"rejoin {ann.code}").until("^Bye: No seat")
-
-    def test_names_are_unique_after_a_rejoin_too(self):
-        self.serve()
-        for room in ("den", ""):
-            ann = self.dial(f"join Ann @{room}")
-            ann.close()
-            self.dial(f"join Ann @{room}")
-            self.dial(f"rejoin {ann.code}").until("The game begins: Ann and Ann #2")
 
 
 class Rooms(Hosted):
@@ -3322,22 +3181,11 @@ class Rooms(Hosted):
             peer.send("quit")
         self.assertIn("The table has closed", ed.until("Waiting for 1 more"))
 
-    def test_the_room_is_told_of_a_second_table(self):
+    def test_a_second_table_is_announced_and_listed_and_shares_the_rooms_names(self):
         self.serve()
         ann, *_ = self.two_tables()
-        expected = (
-            "Cy joined, and is watching.\nDi joined.\nA new table has opened for Cy and Di.\n"
-        )
-        self.assertEqual(ann.rest(), expected)
-
-    def test_who_lists_every_table(self):
-        self.serve()
-        ann, *_ = self.two_tables()
+        self.assertRegex(ann.rest(), "Cy joined.*watching.\nDi joined.\n.*new table.*Cy and Di")
         self.assertIn("1:\n[0] Ann | [1] Bob\nTable 2:\n[0] Cy | [1] Di\n", ann.send("who").rest())
-
-    def test_names_are_unique_across_the_tables(self):
-        self.serve()
-        self.two_tables()
         self.assertIn("Welcome, ann #2.", self.late("ann").heard)
 
     def test_talk_reaches_the_whole_room_and_no_further(self):
@@ -3349,7 +3197,7 @@ class Rooms(Hosted):
             for peer in room:
                 self.assertIn(f"{name} says: Hi, it's MÉ! :) 你好，\n", peer.rest())
         self.assertEqual(other.rest(), "")
-        self.assertNotIn("Hi,", "".join(self.log))
+        self.assertNotIn("Hi,", self.log)
 
     def test_strangers_hear_only_their_own_table(self):
         self.serve()
@@ -3396,25 +3244,6 @@ class Rooms(Hosted):
         self.dial("join Ann @den").close()
         self.assertIn("begins: Bob, CPU 1 and CPU 2.", self.dial("join Bob @den\nstart").until())
 
-    def test_one_who_loses_a_seat_to_a_watcher_is_first_in_line(self):
-        self.serve(options="-n 3 --hands 1")
-        ed = self.dial("join E @den")  # the first to come, but not there when the table opens
-        ed.close()
-        ann, bob, cy, di = (self.dial(f"join {name} @den") for name in "ABCD")
-        cy.close()
-        ann.send("surrender")
-        bob.send("surrender").send("yes")
-        ann.send("yes")
-        self.wait(61)
-        self.assertIn("The game begins: B, D and A.", di.rest())
-        ed = self.dial(f"rejoin {ed.code}")
-        self.dial(f"rejoin {cy.code}").until("You are watching")
-        bob.send("surrender")
-        di.send("surrender").send("no")
-        bob.send("yes")
-        ann.send("yes")
-        self.assertIn("The game begins: A, C and B.", ed.rest())
-
     def test_a_newcomer_is_told_that_a_table_is_paused(self):
         self.serve()
         for peer in self.pair("den"):
@@ -3422,6 +3251,11 @@ class Rooms(Hosted):
         text = self.dial("join Cy @den").rest()
         self.assertRegex(text, "Ann and Bob is paused.*\n.*type start")
         self.assertNotIn("playing", text)
+
+    def test_a_watcher_is_told_what_the_table_waits_for(self):
+        self.serve(options="--hands 1")
+        self.between_matches()
+        self.assertRegex(self.late("Cy").rest(), "Waiting for Ann and Bob .*play again")
 
     def test_talk_stays_text_and_has_limits(self):
         self.serve()
@@ -3431,30 +3265,14 @@ class Rooms(Hosted):
             bob.send(f"say {text}").until("Bob says")
         for line in ("say " + "y" * 251, "say"):
             bob.send(line).until("not sent: say takes 1 to 250")
-        bob.send("\n".join(["say z"] * 8)).until("not sent: the limit is 10 lines in 5 s")
         ann.send("call").until("Ann called")
         lines = ann.heard[start:].splitlines()[:-1]
-        self.assertEqual((len(lines), set(map(cards.line_kind, lines))), (10, {"text"}))
+        self.assertEqual((len(lines), set(map(cards.line_kind, lines))), (3, {"text"}))
         self.assertTrue(all(line.startswith("Bob says: ") and line.isprintable() for line in lines))
         terminal = cards.Terminal(ninety_nine.KIT, plain=True)
         terminal.colour = True
         talk = "Ann says: Your hand: K♥ | BUST! == x =="
         self.assertEqual(terminal.render(talk), [talk])
-
-    def test_the_limit_on_talk_expires(self):
-        self.serve()
-        ann, bob = self.pair()
-        bob.send("\n".join(["say z"] * 10))
-        self.wait(5.1)
-        bob.send("say again")
-        self.assertIn("Bob says: again", ann.rest())
-
-    def test_one_who_is_behind_in_reading_is_spared_talk(self):
-        self.serve()
-        ann, bob = self.pair()
-        ann.backlog = 10_000
-        bob.send("say hi")
-        self.assertEqual(ann.rest(), "")
 
 
 class Limits(Hosted):
@@ -3468,105 +3286,93 @@ class Limits(Hosted):
             "Seat code",
         ):
             ann = self.dial("join Ann")
-            ann.until("Waiting")
             self.dial(f"join {name}")
-            ann.until()
-            ann.send("compare 1").until()
-            ann.send("Seat code: 1").until()
-            text = ann.heard
-            self.assertEqual(
-                (text.count("\n? "), text.count("Seat code:"), text.count("\nBye: ")), (3, 1, 0)
-            )
+            text = ann.send("compare 1").send("Seat code: 1").rest()
+            counts = [text.count(sign) for sign in ("\n? ", "Seat code:", "\nBye: ")]
+            self.assertEqual(counts, [3, 1, 0])
             self.assertTrue(text.replace("\n", "").isprintable())
 
     def test_no_text_of_a_game_can_pass_for_the_wire(self):
-        self.serve()
-        peer = self.dial()
-        peer.connection.tell("? a\nBye: b\nSeat code: c")
-        self.assertEqual(peer.rest(), " ? a\n Bye: b\nSeat code; c\n")
-
-    def test_a_question_is_on_the_wire_what_it_says_it_is(self):
-        for text, kind in itertools.product(
-            ("Are you sure? Hm", "Two\nlines"), ("move", "confirm")
-        ):
-            line = cards.question_line(cards.Question(text, str, kind))
-            self.assertEqual((cards.line_kind(line), line.count("\n")), (kind, 0))
-        self.assertEqual(cards.question_line(cards.AGAIN), "? Play again? (yes or no)")
-        own = cards.question_line(cards.Question(cards.AGAIN.text, str))
-        self.assertEqual(cards.line_kind(own), "move")
-
-    def test_telnets_negotiation_is_passed_over(self):
-        self.serve()
-        peer = self.dial(b"\xff\xfb\x1f\xff\xfd\x0a\xff\xfa\x1f\x00\x50\x00\x0a\xff\xf0\xff")
-        self.assertIn("Welcome, Ann.", peer.send(b"\xfb\x18join Ann\r\n").rest())
-
-    def test_telnets_ctrl_c_is_answered_and_passed_over(self):
-        self.serve()
+        kit = golden_flower.KIT._replace(
+            rules="? a\nBye: b\nSeat code: c",
+            ask=lambda *_: cards.Question("Play again?\n(yes or no)", str),
+        )
+        with mock.patch("golden_flower.KIT", kit):
+            self.serve()
         ann, _ = self.pair()
-        self.assertEqual(ann.send(b"\xff\xf4\xff\xfd").send(b"\x06").rest(), "\\xff\\xfc\x06")
-        self.assertIn("Ann called", ann.send("call").rest())
+        kinds = list(map(cards.line_kind, ann.send("rules").rest().splitlines()))
+        self.assertEqual(kinds, ["text"] * 4 + ["move"])
 
     def test_the_first_line(self):
         self.serve()
         for line, reply in (
             ("join " + "x" * 25, "Bye: A name can have at most 24"),
             ("join A @" + "x" * 41, "Bye: A room can have at most 40"),
-            (b"x" * 50_000, "Bye: That line is too long"),
+            (b"x" * 5000, "Bye: That line is too long"),
             ("hello", "join NAME"),
             ("rules", "best to worst"),
+            ("hint", "no hints online"),
             ("quit", "Bye: Thanks"),
         ):
             self.assertIn(reply, self.dial(line).rest())
-        halfway = self.dial(b"join An")
-        self.wait(20.1)
-        self.assertIn("Bye: No join", halfway.rest())
 
-    def test_one_who_is_cut_off_keeps_the_seat(self):
+    def test_one_who_has_not_joined_is_told_how_and_then_let_go(self):
         self.serve()
-        for data, reason in ((b"x" * 1025, "too long"), (b"help\n" * 500, "Too many lines")):
-            ann, bob = self.pair()
-            self.assertRegex(ann.send(data).rest(), f"^Bye: .*{reason}")
-            self.assertIn("Ann lost the connection, and keeps the seat", bob.rest())
+        halfway = self.dial(b"join An")
+        self.wait(1)
+        self.assertIn("join NAME", halfway.rest())
+        self.wait(19)
+        self.assertIn("Bye: No join", halfway.rest())
 
     def test_odd_lines_keep_the_turn(self):
         self.serve()
         ann, _ = self.pair()
         self.assertIn("not UTF-8", ann.send(b"\xe9\xc3\n").until())
         self.assertIn("is not a move", ann.send("x" * 1024).until())
+        self.assertIn("no hints online", ann.send("hint").until())
         self.assertIn("Ann called", ann.send(b"ca").send(b"ll\n").rest())
 
-    def test_a_script_that_answers_only_when_asked_is_never_cut_off(self):
+    def test_one_who_is_cut_off_for_a_long_line_keeps_the_seat(self):
         self.serve()
-        ann, _ = self.pair()
-        for _ in range(1000):
-            ann.send("zz").until()
-        ann.send("call").until("Ann called")
+        ann, bob = self.pair()
+        self.assertRegex(ann.send(b"x" * 1025).rest(), "^Bye: .*too long")
+        self.assertIn("Ann lost the connection, and keeps the seat", bob.rest())
 
-    def test_joining_does_not_call_off_the_limit_on_unread_output(self):
+    def test_a_flood_is_read_slowly_and_delays_nobody_else(self):
         self.serve()
-        peer = self.dial()
-        peer.connection.pause_writing()
-        self.assertIn("Bye: You are not reading", peer.send("join Ann").rest())
+        ann, bob = self.pair()
+        bob.send(b"say hi\n" * 500)
+        self.assertIn("Ann called", ann.send("call").rest())
+        self.wait(1)
+        self.assertIn(ann.rest().count("Bob says"), range(50, 101))
 
-    def test_a_full_server(self):
+    def test_one_who_never_reads_is_cut_off_but_not_by_the_talk_of_others(self):
+        self.serve()
+        ann, bob = self.pair()
+        for _ in range(100):
+            bob.send(f"say {'好' * 250}\n".encode() * 4).rest()
+        self.assertNotIn("lost the connection", bob.heard)
+        ann.send(b"rules\n" * 500)
+        self.wait(7)
+        self.assertIn("Ann lost the connection", bob.rest())
+
+    def test_a_full_server_counts_the_absent_and_lets_them_back(self):
         self.serve(options="--max-clients 2")
         ann, bob = self.pair()
+        bob.close()
         self.dial("join Cy").until("^Bye: The server is full")
-        self.dial(f"rejoin {bob.code}").until("Welcome back")
+        for silent in [self.dial() for _ in range(3)][1:]:
+            silent.until("^Bye: The server is full")
+        self.rejoin(bob).until("Welcome back")
         ann.send("quit").until("^Bye: ")
         self.dial("join Cy").until("Waiting")
 
-    def test_paused_tables_count_by_their_seats_and_lose_none(self):
-        with mock.patch("cards.MAX_SEATS", 300):
-            self.serve("ninety_nine.py", "-n 100 --cpus 98")
-        early = self.dial("join Early @other")
-        guests = [self.dial("join Ann\nstart") for _ in range(3)]
-        for guest in guests:
-            guest.close()
-        self.assertIn("Bye: The server is full", self.dial("join Late").rest())
-        self.assertIn("is full", early.send("start").rest())
-        self.dial(f"rejoin {guests[0].code}").send("quit").until("^Bye: Thanks")
-        self.assertIn("The game begins", early.send("start").rest())
+    def test_a_full_room_says_so(self):
+        self.serve()
+        with mock.patch("cards.MAX_ROOM", 2):
+            self.pair("den")
+            self.dial("join Cy @den").until("^Bye: That room is full")
+            self.dial("join Cy @attic").until("Waiting")
 
     @posix_only
     def test_a_system_that_refuses_many_descriptors_is_asked_for_fewer(self):
@@ -3576,13 +3382,46 @@ class Limits(Hosted):
 
         limits = (256, cards.resource.RLIM_INFINITY)
         with mock.patch.multiple("resource", getrlimit=lambda _: limits, setrlimit=set_limit):
-            self.assertEqual(cards.room_for_clients(20_000), 10_224)
+            self.serve()
+            self.wait()
+        self.assertIn("Up to 10,224 clients", self.log)
 
-    def test_macos_is_asked_to_keep_the_link_alive_by_number(self):
-        sock = mock.Mock()
-        with mock.patch("sys.platform", "darwin"):
-            cards.tune(sock)
-        sock.setsockopt.assert_any_call(socket.IPPROTO_TCP, 0x10, 60)
+
+class Spy:
+    """Wraps a Kit, to mark each private line with its game and seat, and note each public one."""
+
+    def __init__(self, kit):
+        self.public = set()
+        self.numbers = itertools.count()
+        self.real = kit
+        self.kit = kit._replace(
+            game=self.deal,
+            show_view=lambda *arguments: self.mark(kit.show_view(*arguments)),
+            show_deal=lambda view: self.mark(kit.show_deal(view)),
+            show_event=self.show_event,
+        )
+
+    def deal(self, rng, **options):
+        game = self.real.game(rng, **options)
+        game.view = functools.partial(self.view, game.view, next(self.numbers))
+        return game
+
+    def view(self, real_view, number, seat):
+        self.viewed = f" <{number}/{seat}>"
+        return real_view(seat)
+
+    def mark(self, text):
+        return "\n".join(line + self.viewed for line in text.splitlines())
+
+    def show_event(self, event, names):
+        text = self.real.show_event(event, names)
+        self.public.update(text.split("\n"))
+        return text
+
+
+def count_objects():
+    gc.collect()
+    return sum(type(each).__module__ == "cards" for each in gc.get_objects())
 
 
 class RandomEvenings(Hosted):
@@ -3590,139 +3429,99 @@ class RandomEvenings(Hosted):
 
     LINES = (*words("who status help rules start yes zz"), "", "say hi", "delay 1")
 
-    def evening(self, seed, script, options):
-        self.serve(script, f"{options} --seed {seed}")
+    def test_no_card_goes_astray_nobody_is_stuck_and_all_is_freed(self):
+        for seed, (module, options) in enumerate((
+            (golden_flower, "--hands 2"),
+            (golden_flower, "--hands 1 -n 4 --cpus 1 --blind --cpu steady"),
+            (ninety_nine, "-n 3 -m 1"),
+        ) * 2):  # fmt: skip
+            self.evening(seed, module, options)
+
+    def evening(self, seed, module, options):
+        spy = Spy(module.KIT)
+        with mock.patch.object(module, "KIT", spy.kit):
+            self.serve(f"{module.__name__}.py", options, f"--seed {seed}")
         self.rng = random.Random(seed)
-        self.peers = []
-        self.codes = []
-        self.made = weakref.WeakSet()
+        self.codes = {}  # by peer
+        self.answered = collections.Counter()  # by peer, how much of what it heard is dealt with
+        self.dial().close()  # the server always remembers its latest caller
+        self.wait(2)
+        at_the_start = (count_objects(), len(asyncio.all_tasks(self.loop)))
         for _ in range(400):
             self.do_something()
-            self.check_nobody_is_stuck()
-            self.made |= {*self.server.guests.values(), *self.server.tables}
-            self.made |= {guest.room for guest in self.server.guests.values()}
-        self.wait(4000)  # all are silent, so every table must come to its end
-        self.assertEqual(self.server.tables, set())
-        for peer in self.peers:
+        self.check_nobody_is_stuck()
+        self.check_the_cards(spy)
+        for peer in self.open_peers():
             peer.close()
-        self.wait(301)
-        self.assertEqual((self.server.guests, self.server.clients), ({}, set()))
-        self.assertNotIn("failed", "".join(self.log))
-        gc.collect()
-        self.assertEqual(list(self.made), [])
+        self.wait(302)
+        self.assertEqual((count_objects(), len(asyncio.all_tasks(self.loop))), at_the_start)
+
+    def open_peers(self):
+        for peer in self.codes:
+            if peer.is_open:
+                peer.rest()
+        return [peer for peer in self.codes if peer.is_open]
+
+    def answer(self, peer):
+        """Give some answer to a peer's latest question, unless that has been done."""
+        questions = re.findall(r"(?m)^\? .*|Press Enter", peer.heard[self.answered[peer] :])
+        self.answered[peer] = len(peer.heard)
+        if questions:
+            offers = re.findall(r"yes|call|raise|surrender|look|all-in|[\dJQKA]+", questions[-1])
+            peer.send(self.rng.choice(offers or [""]))
 
     def do_something(self):
         rng = self.rng
-        self.peers = [peer for peer in self.peers if peer.is_open]
-        asked = [
-            guest for guest in self.server.guests.values() if guest.question and guest.connection
-        ]
+        peers = self.open_peers()
         luck = rng.random()
-        if luck < 0.1 or not self.peers:
+        if luck < 0.1 or not peers:
             peer = self.dial(f"join {rng.choice(NAMES)} @{rng.choice(['', 'den', 'den', 'attic'])}")
-            self.peers.append(peer)
-            self.codes.append(peer.code)
+            self.codes[peer] = peer.code
         elif luck < 0.18:
-            self.peers.append(self.dial(f"rejoin {rng.choice(self.codes[-8:])}"))
+            code = rng.choice(list(self.codes.values())[-8:])
+            self.codes[self.dial(f"rejoin {code}")] = code
         elif luck < 0.26:
-            rng.choice(self.peers).close()
+            rng.choice(peers).close()
         elif luck < 0.28:
-            rng.choice(self.peers).send(rng.choice(["quit", "no", rng.randbytes(40)]))
+            rng.choice(peers).send(rng.choice(["quit", "no", rng.randbytes(40) + b"\n"]))
         elif luck < 0.4:
             self.wait(rng.choice([0.1, 1, 5, 5, 61, 61, 301]))
-        elif luck < 0.55 or not asked:
-            rng.choice(self.peers).send(rng.choice(self.LINES))
+        elif luck < 0.55:
+            rng.choice(peers).send(rng.choice(self.LINES))
         else:
-            guest = rng.choice(asked)
-            moves = guest.table.match.game.view(guest.seat).moves
-            guest.connection.transport.send(rng.choice(moves or ["yes"]))
+            for peer in rng.sample(peers, len(peers) // 2 + 1):
+                self.answer(peer)
 
     def check_nobody_is_stuck(self):
-        for guest in self.server.guests.values():
-            room = guest.room
-            names = [each.name for each in room.guests]
-            self.assertEqual(len(names), len(set(names)))
-            self.assertLess(len(room.queue()), room.people)
-            if guest.connection and guest.table:
-                self.assertIsNotNone(guest.table.clock.alarm.handle, "nothing will happen here")
-            if not guest.connection:
-                self.assertIsNotNone(guest.hold.handle)
+        """Whoever is still connected can get a seat, and finish a match."""
+        starts = {peer: len(peer.heard) for peer in self.open_peers()}
+        for peer in starts:
+            peer.send("start")
+        for _ in range(2000):
+            if all("Play again" in peer.heard[start:] for peer, start in starts.items()):
+                return
+            self.wait(1)
+            for peer in self.open_peers():
+                self.answer(peer)
+        self.fail("someone is stuck")
 
-    def may_see(self, guest, shown):
-        """Return a guest's own cards, and those that the rules have shown at their tables."""
-        own = guest.table.match.game.view(guest.seat).hand if guest.table else ()
-        table = guest.table or guest.room.watched()
-        if table:
-            shown[guest.code] |= shown[table.match.seed]
-        return set(map(str, own)), shown[guest.code]
-
-    def test_no_card_goes_astray_nobody_is_stuck_and_all_is_freed(self):
-        shown = collections.defaultdict(set)  # by a match's seed, and by a guest's code
-        counts = collections.Counter()
-        show_event = cards.Match.show_event
-        tell = cards.Guest.tell
-
-        def note_event(match, event):
-            text = show_event(match, event)
-            shown[match.seed] = set(re.findall(CARD, text))
-            return text
-
-        def check_cards(guest, text):
-            own, public = self.may_see(guest, shown)
-            for line in text.split("\n"):
-                is_hand = line.startswith("Your hand")
-                sent = set(re.findall(CARD, line))
-                counts[is_hand] += len(sent)
-                counts["astray"] += len(sent - (own if is_hand else public))
-            tell(guest, text)
-
-        noting = mock.patch.object(cards.Match, "show_event", note_event)
-        with noting, mock.patch.object(cards.Guest, "tell", check_cards):
-            for seed, (script, options) in enumerate((
-                ("golden_flower.py", "--hands 2"),
-                ("golden_flower.py", "--hands 1 -n 4 --cpus 1 --blind --cpu steady"),
-                ("ninety_nine.py", "-n 3 -m 1"),
-            ) * 2):  # fmt: skip
-                self.evening(seed, script, options)
-        self.assertEqual(counts["astray"], 0)
-        self.assertGreater(min(counts[True], counts[False]), 1000)
+    def check_the_cards(self, spy):
+        """Each seat's private lines reach one guest, who gets no other seat's in that game."""
+        owners = {}
+        seats = {}
+        for peer, code in self.codes.items():
+            self.assertLessEqual(set(re.findall("[0-9a-f]{16}", peer.heard)), {code})
+            for line in peer.heard.splitlines():
+                if mark := re.search(r"<(\d+)/(\d+)>$", line):
+                    game, seat = mark.groups()
+                    self.assertEqual(owners.setdefault((game, seat), code), code)
+                    self.assertEqual(seats.setdefault((game, code), seat), seat)
+                elif re.search(CARD, line):
+                    self.assertIn(line, spy.public)
+        self.assertGreater(len(owners), 20)
 
 
 # ---- Real sockets ------------------------------------------------------------------------------
-
-
-class Peer:
-    """A client that speaks the wire by hand."""
-
-    def __init__(self, port):
-        self.sock = socket.create_connection(("127.0.0.1", port), PATIENCE)
-        self.file = self.sock.makefile("rb")
-        self.heard = ""
-
-    def send(self, line):
-        self.sock.sendall(line if isinstance(line, bytes) else f"{line}\r\n".encode())
-        return self
-
-    def until(self, wanted=r"^\? "):
-        """Return all the lines up to one that matches; by default, up to the next question."""
-        start = len(self.heard)
-        for line in self.file:
-            self.heard += line.decode()
-            if re.search(wanted, line.decode()):
-                return self.heard[start:]
-        raise AssertionError(f"{wanted!r} never came in {self.heard[start:]!r}")
-
-    @property
-    def code(self):
-        return re.search(r"Seat code: (\w+)", self.heard)[1]
-
-    def close(self):
-        self.file.close()
-        self.sock.close()
-
-    def reset(self):
-        self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.close()
 
 
 class Online(Seating, Processes):
@@ -3732,27 +3531,20 @@ class Online(Seating, Processes):
 class Sockets(Online):
     def test_both_ends_keep_the_link_alive(self):
         setup = """import socket
-def report(server, connection):
-    sock = connection.transport.get_extra_info("socket")
-    connection.tell(f"alive {bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))}")
-cards.Server.welcome = report"""
-        self.serve(patched(setup))
-        self.assertEqual(self.dial().until("alive"), "alive True\n")
-        setup = """import socket
-def report(client, line):
-    print(bool(client.sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)))
-    if hasattr(socket, "TCP_USER_TIMEOUT"):
-        assert client.sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT) == 20_000
-    raise cards.Quit
-cards.Client.hear = report"""
-        self.assertEqual(self.output([*patched(setup), "connect", self.address], by=run), "True\n")
+def report(sock, level, option, value, real=socket.socket.setsockopt):
+    real(sock, level, option, value)
+    if (level, option) == (socket.SOL_SOCKET, socket.SO_KEEPALIVE):
+        print("alive", value, flush=True)
+socket.socket.setsockopt = report"""
+        self.serve(patched(setup), "--cpus 1")
+        self.assertIn("alive 1", self.output([*patched(setup), "connect", self.address], by=run))
+        self.server.until("alive 1")
 
-    def test_a_client_that_never_reads_is_cut_off(self):
-        self.serve(patched("cards.MAX_UNASKED = 10**6"))
-        ann, bob = self.pair()
-        ann.send(b"rules\n" * 2000)
-        bob.until("Ann lost the connection")
-        self.check_a_clean_table()
+    def test_macos_is_asked_to_keep_the_link_alive_by_number(self):
+        sock = mock.Mock()
+        with mock.patch("sys.platform", "darwin"):
+            cards.tune(sock)
+        sock.setsockopt.assert_any_call(socket.IPPROTO_TCP, 0x10, 60)
 
     @posix_only
     def test_running_out_of_descriptors_neither_stops_nor_spins(self):
@@ -3769,12 +3561,18 @@ asyncio.sleep = lambda seconds: print("rests", seconds, flush=True) or sleep(sec
         for peer in crowd:
             peer.close()
         self.check_a_clean_table()
+        self.server.terminate()
+        self.assertNotRegex("".join(self.server.finish()[1:]), "Error|open files")
 
-    def test_a_log_that_nobody_reads_holds_up_no_table(self):
+    def test_a_log_that_nobody_reads_holds_up_no_table_and_no_signal(self):
         self.serve(patched("import time; time.strftime = lambda form: 'x' * 3000"))
         for room in range(20):
             self.pair(room)
-        self.check_a_clean_table()
+        ann, _ = self.pair()
+        if os.name == "posix":
+            self.server.terminate()
+            ann.until("^Bye: The server is shutting down")
+            self.assertEqual(self.server.wait(PATIENCE), 0)
 
     def test_the_log_has_names_in_any_script(self):
         self.serve()
@@ -3805,8 +3603,8 @@ socket.socket.shutdown = shutdown"""
         self.serve(patched(setup))
         ann, bob = self.pair()
         ann.send("quit")
-        self.assertIn("Ann quit", bob.until("^Bye: The server is shutting down"))
-        self.assertRegex(self.server.finish()[1], "Ann quit.*\n.* Stopped.\n$")
+        self.assertIn("Ann left", bob.until("^Bye: The server is shutting down"))
+        self.assertRegex(self.server.finish()[1], "Ann left.*\n.* Stopped.\n$")
 
     @posix_only
     def test_a_signal_that_interrupts_no_wait_still_stops_the_server(self):
@@ -3890,12 +3688,162 @@ class Connect(Online):
                 self.assertEqual((sock.recv(99), client.wait(PATIENCE)), (b"", 0))
         self.assertIn("\n[2Jred\ufffd\n", client.finish()[1])
 
-    def test_rejoin_from_a_new_terminal(self):
+    def test_rejoin_can_be_added_to_any_command(self):
         self.serve()
-        ann, bob = self.pair()
-        client = self.start(f"golden_flower.py connect {self.address} --rejoin {ann.code}")
-        self.assertIn("Where things stand", client.until("? call"))
+        ann, _ = self.pair("den")
+        flags = f"--name Ann --room den --rejoin {ann.code}"
+        client = self.start(f"golden_flower.py connect {self.address} {flags}")
+        self.assertIn("Welcome back, Ann", client.until("? call"))
         ann.until("^Bye: ")
+
+    def test_piped_commands_go_at_once_and_piped_moves_wait(self):
+        self.serve(options="-n 3")
+        ann = self.dial("join Ann")
+        ann.until("Waiting")
+        client = self.start(f"golden_flower.py connect {self.address} --name Bob")
+        client.stdin.write(b"\nsay hi\nstart\nraise\n")
+        self.assertRegex(ann.until(), "(?s)Bob says: hi.*The game begins")
+        ann.send("call").until("Bob raised")
+
+
+@posix_only
+class ConnectAtATerminal(Online):
+    def test_a_closed_window_keeps_the_seat_and_ctrl_d_gives_it_up(self):
+        self.serve()
+        for room, news in (("a", "Ann lost the connection, and keeps"), ("b", "Ann left")):
+            pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann --room {room}")
+            pty.wait(f"(?s)(?=.*Waiting for 1 more).*{EDITING}")
+            bob = self.dial(f"join Bob @{room}")
+            pty.wait(r"surrender\r\n> ")
+            if room == "a":
+                with open(os.devnull) as nothing:
+                    os.dup2(nothing.fileno(), pty.master)  # which closes it
+                if uses_libedit():  # it never sees the end of input, but a real window hangs up
+                    pty.process.send_signal(signal.SIGHUP)
+            else:
+                os.write(pty.master, b"\x04")
+            self.assertIn(news, bob.until("^Ann "))
+
+    def test_the_bell_rings_after_a_wait_only(self):
+        self.serve()
+        pty = Pty(self, unhurried(f"golden_flower.py connect {self.address} --name Ann"))
+        pty.wait("Waiting for 1 more")
+        bob = self.dial("join Bob")
+        self.assertEqual(pty.wait("or surrender").count("\a"), 1)
+        self.assertNotIn("\a", pty.type("say hi", "or surrender"))
+        pty.type("call", f"(?s)(?=.*Waiting for Bob).*{EDITING}")
+        os.write(pty.master, b"rai")
+        pty.wait("rai")
+        bob.send("say K♥ | go on")
+        pty.wait(r"Bob says: K♥ \| go on\r\n> rai$")
+        bob.send("call")
+        self.assertEqual(pty.wait("or surrender").count("\a"), 1)
+
+    def test_connect_does_not_depend_on_readlines_hook(self):
+        self.serve(options="--cpus 1")
+        setup = "import readline; readline.set_pre_input_hook = lambda hook: None"
+        pty = Pty(self, [*patched(setup), "connect", self.address])
+        pty.wait("or surrender")
+        pty.type("call", "zoe called for 1")
+
+    def test_connect_shows_news_while_one_types_and_restores_the_terminal(self):
+        self.serve()
+        pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann")
+        pty.wait("Waiting for 1 more")
+        os.write(pty.master, b"ca")
+        bob = self.dial("join Bob")
+        self.assertRegex(pty.wait(r"surrender\r\n> "), "(?s)Bob joined.*┌─────┐")
+        pty.type("ll", "Waiting for Bob")
+        bob.until("Ann called for 1")
+        self.server.terminate()
+        pty.wait("Bye: The server is shutting down")
+        self.assertEqual(pty.process.wait(PATIENCE), 1)
+        self.assertTrue(termios.tcgetattr(pty.slave)[3] & termios.ECHO)
+
+    def test_news_erases_every_row_of_a_long_line(self):
+        self.serve(options="-n 3")
+        pty = Pty(self, f"golden_flower.py connect {self.address}", columns=30)
+        pty.wait(f"(?s)(?=.*Waiting for 2 more).*{EDITING}")
+        bob = self.dial("join Bob")
+        pty.wait(r"(?s)Waiting for 1 more.*> $")
+        os.write(pty.master, b"say " + b"x" * 60 + b"!")
+        pty.wait("!")
+        bob.send("say hi")
+        self.assertEqual(pty.wait("Bob says: hi").count(cards.ROW_UP), 2)
+
+    def window(self, home, wanted, flags=""):
+        """Run `connect` with this home folder, and return it once it has shown that text."""
+        command = unhurried(f"golden_flower.py connect {self.address} {flags}")
+        pty = Pty(self, command, HOME=str(home))
+        pty.wait(wanted)
+        return pty
+
+    def close(self, window):
+        window.process.kill()
+        window.process.wait(PATIENCE)
+
+    def test_an_unlocked_seat_is_ours_though_the_server_thinks_it_in_use(self):
+        self.serve()
+        ann, _ = self.pair("den")  # as far as the server knows, her link is alive
+        saved = f"'{self.address} join ann @den'\n{ann.code}\n"  # as version 1 has it
+        home = self.folder({".card-game-seats/seat-1": saved})
+        self.window(home, r"(?s)Welcome back, Ann\..*surrender", "--name Ann --room den")
+        self.assertEqual((home / ".card-game-seats/seat-1").read_text(), saved)
+
+    def test_no_window_takes_a_seat_that_another_is_using(self):
+        self.serve(options="-n 4")
+        home = self.folder()
+        first = self.window(home, "Waiting for 3 more", "--name Ann")
+        rejoin = "--rejoin " + re.search(r"Seat code: (\w+)", first.raw.decode())[1]
+        self.window(home, "Another window", rejoin)
+        self.close(first)
+        self.window(home, "Welcome back, Ann", rejoin)
+        self.window(home, "Welcome, Ann #2", "--name Ann")
+
+    def test_a_third_window_gets_the_seat_of_whichever_was_closed(self):
+        self.serve()
+        home = self.folder()
+        windows = {"zoe": self.window(home, "Waiting for 1 more")}
+        windows["zoe #2"] = self.window(home, "Waiting for zoe")
+        for name in ("zoe", "zoe #2"):
+            self.close(windows[name])
+            windows[name] = self.window(home, "Where things stand|Seat code")
+            self.assertIn(f"Welcome back, {name}.", windows[name].raw.decode())
+        self.assertEqual(len(list(home.glob(".card-game-seats/*"))), 2)
+
+    def test_a_saved_seat_is_private_and_goes_with_quit(self):
+        self.serve()
+        home = self.folder()
+        pty = self.window(home, "Waiting for 1 more")
+        (saved,) = home.glob(".card-game-seats/*")
+        self.assertEqual(saved.stat().st_mode & 0o077, 0)
+        pty.type("quit", "Bye: Thanks")
+        pty.process.wait(PATIENCE)
+        self.assertFalse(saved.exists())
+
+    def test_another_command_leaves_a_saved_seat_alone(self):
+        self.serve(options="-n 3")
+        home = self.folder()
+        self.close(self.window(home, "Waiting for 2 more", "--name Ann"))
+        self.assertIn(b"Welcome, Bob", self.window(home, "Waiting for", "--name Bob").raw)
+
+    def test_stale_and_old_files_are_deleted_and_it_joins(self):
+        self.serve()
+        heading = ascii(f"{self.address} join zoe")
+        files = {"seat-stale": f"{heading}\nabc\n", "seat-old": "", "notes": ""}
+        home = self.folder({f".card-game-seats/{name}": text for name, text in files.items()})
+        for name in ("seat-old", "notes"):
+            os.utime(home / ".card-game-seats" / name, (10**9, 10**9))
+        self.assertNotIn(b"Bye", self.window(home, "Waiting for 1 more").raw)
+        left = {path.name for path in home.glob(".card-game-seats/*")}
+        self.assertEqual(left & set(files), {"notes"})
+
+    def test_piped_connect_remembers_nothing(self):
+        self.serve(options="--cpus 1")
+        home = self.folder()
+        client = self.start(f"golden_flower.py connect {self.address}", env=ENV | {"HOME": home})
+        self.assertIn("Welcome, Guest", client.until("? call"))
+        self.assertEqual(list(home.iterdir()), [])
 
 
 # ---- A fourth game -----------------------------------------------------------------------------
@@ -4049,10 +3997,6 @@ class FourthGame(Online):
         self.assertRaisesRegex(TypeError, "concatenate", call, game)
         game = self.game("{view.card}", "{view.card[2]}")
         self.assertRaisesRegex(IndexError, "out of range", call, game)
-
-    def test_its_moves_may_be_a_set(self):
-        self.serve(self.game('("keep", "swap")', '{"keep", "swap"}'), "--timeout 0.05")
-        self.assertIn("Ann ran out of time", self.dial("join Ann\nstart").until("Ann chose"))
 
     def test_nobody_may_win(self):
         game = self.game("(self.held.index(best),)", "()")
