@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import errno
+import faulthandler
 import gc
 import importlib.machinery
 import importlib.util
@@ -27,6 +28,7 @@ import sys
 import time
 import traceback
 import unicodedata
+from array import array
 from collections import Counter, defaultdict, deque
 from collections.abc import (
     AsyncIterator,
@@ -38,7 +40,7 @@ from collections.abc import (
     Sequence,
 )
 from functools import cache, cached_property, partial
-from types import MappingProxyType
+from types import MappingProxyType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol, TextIO
 
 if sys.platform == "win32":
@@ -378,10 +380,10 @@ class Option(NamedTuple):
         if self.limits:
             return read_number(text, *self.limits, label)
         kind = type(self.default)
-        if kind in (int, float):
-            with contextlib.suppress(ValueError):
-                return kind(text)
-        return text
+        try:
+            return kind(text) if kind in (int, float) else text
+        except ValueError:
+            raise Retry(f"{label}{quote(text)} is not a number such as {self.default}.") from None
 
 
 def read_number(text: str, low: float, high: float, label: str = "") -> Any:
@@ -440,8 +442,7 @@ def choose_word(text: str, words: Sequence[str]) -> str:
 
 def ask_choice(view: Any, names: Names) -> Question:
     """Offer the view's moves. This is a `Kit`'s `ask`, unless it has one of its own."""
-    moves = list(view.moves)
-    return Question(listing(moves), partial(choose_word, words=moves))
+    return Question(listing(view.moves), partial(choose_word, words=view.moves))
 
 
 class Kit(NamedTuple):
@@ -509,10 +510,7 @@ class Kit(NamedTuple):
 
 
 def players_option(kit: Kit) -> Option:
-    for option in kit.options:
-        if option.name == "players":
-            return option
-    sys.exit('The Kit needs --players in its options: Option("--players", 2, "seats", (2, 6)).')
+    return {option.name: option for option in kit.options}["players"]
 
 
 def show_winners(winners: Sequence[int], names: Names) -> str:
@@ -561,10 +559,7 @@ def read_answer(question: Question, line: str) -> str | Question:
         raise Retry(TOO_LONG)
     if "\ufffd" in line or "\0" in line:  # what is left of the bytes of another encoding
         raise Retry("That line is not UTF-8 text.")
-    try:
-        return question.read(tidy(line))
-    except ValueError as reason:  # also from a plain int(text)
-        raise Retry(reason) from None
+    return question.read(tidy(line))
 
 
 def is_bare_enter(question: Question, line: str) -> bool:
@@ -573,6 +568,8 @@ def is_bare_enter(question: Question, line: str) -> bool:
 
 
 # ---- Signals: ending tidily ----------------------------------------------------------------------
+
+ENDINGS = ("SIGTERM", "SIGHUP", "SIGQUIT")  # beside Ctrl-C's SIGINT
 
 
 class Stopped(SystemExit):
@@ -1044,29 +1041,68 @@ class Terminal(Screen):
 # ---- Computers: built-in bots and bot files ------------------------------------------------------
 
 BOT_MODULE = "__bot__"
+HASH_SEED = {"PYTHONHASHSEED": "0"}  # with it, a set of strings has the same order in every run
+ADDRESS = " at 0x[0-9a-fA-F]+"  # in the repr of an object; it differs from run to run
 starting_folder = cache(os.getcwd)
 
 
+def game_script(kit: Kit) -> str:
+    """Return the file that Python can run to start this game again."""
+    if os.path.isfile(sys.argv[0]):
+        return sys.argv[0]
+    return str(sys.modules[kit.game.__module__].__file__)  # as for a command installed on Windows
+
+
+def show_place(bot_path: str, steps: Iterable[tuple[str, object]]) -> str:
+    """Name the last of these steps that is a bot's own: "line 3" or "in helper.py, line 7"."""
+    ours = (__file__, getattr(sys.modules["__main__"], "__file__", ""))
+    place = ""
+    for path, line in steps:
+        folder, file = os.path.split(path)
+        if path == bot_path:
+            place = f"line {line}"
+        elif bot_path and folder == os.path.dirname(bot_path) and path not in ours:
+            place = f"in {file}, line {line}"
+    return place
+
+
+def quote_bot(text: str, limit: int) -> str:
+    """Make a bot's own words fit to show: short, on one line, and the same in every run."""
+    return printable(squeeze(brief(re.sub(ADDRESS, "", text), limit)))
+
+
 def describe_error(error: BaseException, name: str, path: str = "") -> str:
-    """Say whose exception it is, the last line of their file that it passed, and what it is."""
-    steps = traceback.walk_tb(error.__traceback__)
-    lines = [line for frame, line in steps if frame.f_code.co_filename == path]
-    if isinstance(error, SyntaxError) and error.filename == path:
-        lines.append(error.lineno or 1)
-    where = f"{name}, line {lines[-1]}" if lines else name
-    what = traceback.format_exception_only(type(error), error)[-1]
-    return f"{where}: {printable(squeeze(brief(what, 100)))}"
+    """Say whose exception it is, the last line of their code that it passed, and what it is."""
+    steps = [(step.filename, step.lineno) for step in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        steps.append((error.filename or "", error.lineno or 1))
+    place = show_place(path, steps)
+    where = f"{name}, {place}" if place else name
+    lines = traceback.format_exception_only(type(error), error)
+    # Indented lines of code may come before the error itself, and notes after it.
+    what = next(line for line in lines if not line.startswith(" "))
+    return f"{where}: {quote_bot(what, 100)}"
 
 
-class Crash(Fault):
-    """A bot's code raised an exception. It is put into words later, off the bot's clock."""
+def own_random(rng: random.Random) -> ModuleType:
+    """Return a copy of the module `random`, whose functions draw from this rng."""
+    module = ModuleType("random")
+    vars(module).update(vars(random))
+    for name in random.__all__:
+        if hasattr(rng, name):
+            setattr(module, name, getattr(rng, name))
+    return module
 
-    def __str__(self) -> str:
-        return describe_error(*self.args)
+
+def share_the_running_game() -> None:
+    """Have `import ninety_nine` give the script that is running, and no other file of its name."""
+    script = sys.modules["__main__"]
+    name, _ = os.path.splitext(os.path.basename(getattr(script, "__file__", "__main__")))
+    sys.modules.setdefault(name, script)
 
 
 class BotFile:
-    """One seat's own copy of a bot's file, and of any module that it imports from beside it."""
+    """One seat's own copy of a bot's file, of any module beside it, and of `random`."""
 
     def __init__(self, name: str) -> None:
         path = os.path.abspath(name)
@@ -1074,13 +1110,15 @@ class BotFile:
         self.path = path
         self.folder = os.path.dirname(path)
         self.search = [*sys.path[1:], self.folder, *sys.path[:1]]  # the standard library first
+        self.rng = random.Random(0)
+        self.random = own_random(self.rng)
         loader = importlib.machinery.SourceFileLoader(BOT_MODULE, path)
         spec = importlib.util.spec_from_file_location(BOT_MODULE, path, loader=loader)
         assert spec
         module = importlib.util.module_from_spec(spec)
         self.modules = {BOT_MODULE: module}
         self.globals = vars(module)
-        random.seed(0)
+        share_the_running_game()
         self.call(self.run_file, loader)
         if not callable(self.globals.get("choose", self.globals.get("new_player"))):
             raise Fault(f"{name} must define a function choose(view) or new_player(rng)")
@@ -1095,15 +1133,19 @@ class BotFile:
         usual_search = sys.path
         shared = len(sys.modules)
         sys.path = self.search
+        sys.modules["random"] = self.random
         sys.modules.update(self.modules)
         try:
             return function(argument)
-        except (KeyboardInterrupt, Stopped):
+        except Stopped:
             raise
+        except KeyboardInterrupt as error:
+            raise KeyboardInterrupt(describe_error(error, self.name, self.path)) from error
         except BaseException as error:
-            raise Crash(error, self.name, self.path) from error
+            raise Fault(describe_error(error, self.name, self.path)) from error
         finally:
             sys.path = usual_search
+            sys.modules["random"] = random
             for name in self.modules:
                 sys.modules.pop(name, None)
             if len(sys.modules) > shared:
@@ -1118,7 +1160,7 @@ class BotFile:
                 self.modules[name] = sys.modules.pop(name)
 
     def new_player(self, rng: random.Random) -> Player:
-        random.seed(rng.random())  # so that --seed repeats a bot that uses the random module
+        self.rng.seed(rng.random())  # so that --seed repeats a bot that uses the random module
         choose = self.globals.get("choose") or self.call(self.globals["new_player"], rng)
         if not callable(choose):
             raise Fault(f"{self.name}: new_player(rng) must return a function choose(view)")
@@ -1128,7 +1170,7 @@ class BotFile:
         move = self.call(choose, view)
         if isinstance(move, str) and move in view.moves:
             return move
-        chosen = printable(brief(self.call(repr, move), 40))
+        chosen = quote_bot(self.call(repr, move), 40)
         moves = brief(", ".join(map(repr, view.moves)), 60)
         raise Fault(f"{self.name} chose {chosen}, but the moves were the strings {moves}")
 
@@ -1207,6 +1249,16 @@ def changed(values: Mapping[str, Any], **changes: object) -> Mapping[str, Any]:
     return MappingProxyType({**values, **changes})
 
 
+def with_players(settings: Settings, players: int) -> Settings:
+    """Return the settings for so many players, or raise BadUsage if the game refuses them."""
+    options = changed(settings.options, players=players)
+    try:
+        settings.kit.game(random.Random(0), **options)
+    except ValueError as error:
+        raise BadUsage(error) from None
+    return settings._replace(options=options)
+
+
 def stream(seed: object, purpose: object) -> random.Random:
     """Give each purpose its own random numbers, so that one bot's choices never change a deal."""
     if seed is None:
@@ -1283,8 +1335,7 @@ class Match:
     def question(self, view: Any) -> Question:
         """Return the game's question. Its moves are answers even if they are spelt as commands."""
         question = self.kit.ask(view, self.names)
-        moves = map(str, getattr(view, "moves", ()))
-        return question._replace(words=[*question.words, *moves])
+        return question._replace(words=[*question.words, *view.moves])
 
     def show_event(self, event: Any) -> str:
         return self.kit.show_event(event, self.names)
@@ -1310,73 +1361,6 @@ class Match:
     def show_tally(self, wins: Counter[str]) -> str:
         scores = [f"{name} ({count})" for name, count in wins.most_common() if name in self.names]
         return f"Wins so far: {', '.join(scores) or 'none'}"
-
-
-# ---- Checks: a new game is tried out before anyone sits down -------------------------------------
-
-
-def try_call(
-    function: Callable[..., Any], cure: str, /, *arguments: object, **named: object
-) -> Any:
-    """Call a function of a Kit. If it does not take these arguments, raise Fault with the cure."""
-    try:
-        return function(*arguments, **named)
-    except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:  # it is from inside the function
-            raise
-        raise Fault(f"{cure}: {error}.") from None
-
-
-def try_bot(kit: Kit, name: str) -> None:
-    """Check that a built-in bot makes a player. A file is checked as it loads."""
-    bot = built_in_bot(kit, name)
-    cure = f"A bot takes rng and returns a player, and {name} does not"
-    try:
-        if bot and not callable(bot(random.Random(0))):
-            raise Fault(f"{cure}.")
-    except (AttributeError, TypeError) as error:
-        raise Fault(f"{cure} ({error}).") from None
-
-
-def try_deal(settings: Settings) -> Game:
-    """Deal a game with these options, and check that it has a turn."""
-    cure = "The Kit's game must take rng and each option by name"
-    try:
-        game: Game = try_call(settings.kit.game, cure, random.Random(0), **settings.options)
-    except ValueError as error:
-        raise BadUsage(error) from None
-    if not isinstance(getattr(game, "turn", "missing"), (int, type(None))):
-        raise Fault("The game needs a `turn`: the seat to move, or None at the end.")
-    return game
-
-
-def try_text(settings: Settings) -> None:
-    """Check that the first turn of a game can be shown, asked for and told of."""
-    kit = settings.kit
-    names = list(settings.names)
-    game = try_deal(settings)
-    if game.turn is None:
-        return
-    view = game.view(game.turn)
-    moves = list(getattr(view, "moves", ()))
-    are_strings = bool(moves) and all(isinstance(move, str) for move in moves)
-    if kit.ask is ask_choice and not are_strings:
-        raise Fault("The view of the seat to move needs `moves`: one or more strings.")
-    text = try_call(kit.show_view, "The Kit's show_view must take (view, names)", view, names)
-    if not isinstance(text, str):
-        raise Fault("The Kit's show_view must return its text.")
-    question = try_call(kit.ask, "The Kit's ask must take (view, names)", view, names)
-    if not isinstance(question, Question):
-        raise Fault("The Kit's ask must return a cards.Question.")
-    if not are_strings:
-        return  # the game reads moves in its own way, so there is none that we could try
-    try:
-        event = game.apply(moves[0])
-    except IllegalMove:
-        return
-    text = try_call(kit.show_event, "The Kit's show_event must take (event, names)", event, names)
-    if not isinstance(text, str):
-        raise Fault("The Kit's show_event must return its text.")
 
 
 # ---- Local play: people and computers at one keyboard --------------------------------------------
@@ -1507,8 +1491,6 @@ def replay_shown(flags: str, terminal: Terminal) -> Iterator[None]:
 
 def play_locally(settings: Settings, terminal: Terminal) -> None:
     """Play one match after another, for as long as the people like."""
-    if not settings.kit.screen:
-        try_text(settings)
     wins: Counter[str] = Counter()
     seed = settings.flags["seed"]
     people = deque(settings.names[: settings.people])
@@ -1534,30 +1516,6 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
 # ---- Simulation: computers against each other ----------------------------------------------------
 
 FEW_PLAYERS = 4  # up to this many, a short series has time for every order round the table
-
-
-class Totals:
-    """What the bots have won in a series of games, each by its name."""
-
-    def __init__(self) -> None:
-        self.games = 0
-        self.moves = 0
-        self.wins: dict[str, float] = defaultdict(float)  # a shared win is split
-        self.gains: dict[str, float] = defaultdict(float)
-        self.rounds: dict[str, int] = defaultdict(int)
-
-    def add(self, match: Match, moves: int) -> None:
-        game = match.game
-        for seat in game.winners:
-            self.wins[match.names[seat]] += 1 / len(game.winners)
-        if match.kit.gain:
-            _, measure = match.kit.gain
-            for seat, name in enumerate(match.names):
-                gain, rounds = measure(game.view(seat))
-                self.gains[name] += gain
-                self.rounds[name] += rounds
-        self.moves += moves
-        self.games += 1
 
 
 def interval(wins: float, games: int) -> tuple[float, float]:
@@ -1613,28 +1571,58 @@ def seating(players: int, seed: object, number: int) -> Sequence[int]:
     return order
 
 
-def deal_game(settings: Settings, number: int) -> Match:
-    """Deal one game of a series. The first is number 0."""
-    seed = settings.flags["seed"]
-    order = seating(len(settings.names), seed, number)
-    names = tuple(settings.names[bot] for bot in order)
-    computers = tuple(settings.computers[bot] for bot in order)
-    return Match(settings._replace(names=names, computers=computers), f"{seed}/{number}")
+class Series:
+    """Deals one game after another, and keeps what the bots have won, each by its name."""
 
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.games = 0  # that are over
+        self.moves = 0
+        self.wins: dict[str, float] = defaultdict(float)  # a shared win is split
+        self.gains: dict[str, float] = defaultdict(float)
+        self.rounds: dict[str, int] = defaultdict(int)
 
-def play_out(match: Match, watch: Watcher = ignore) -> int:
-    """Play a match of computers, and count its moves."""
-    moves = 0
+    def deal(self) -> Match:
+        settings = self.settings
+        seed = settings.flags["seed"]
+        order = seating(len(settings.names), seed, self.games)
+        names = tuple(settings.names[bot] for bot in order)
+        computers = tuple(settings.computers[bot] for bot in order)
+        return Match(settings._replace(names=names, computers=computers), f"{seed}/{self.games}")
 
-    def count(event: object) -> None:
-        nonlocal moves
-        moves += 1
-        watch(event)
-        if moves >= match.kit.max_moves and match.game.turn is not None:
-            raise Fault(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
+    def play(self, match: Match, watch: Watcher = ignore) -> None:
+        """Play the game that has just been dealt, and add it to the totals."""
+        moves = 0
 
-    match.play(person=match.computer_move, computer=match.computer_move, watch=count, tell=ignore)
-    return moves
+        def count(event: object) -> None:
+            nonlocal moves
+            moves += 1
+            watch(event)
+            if moves >= match.kit.max_moves and match.game.turn is not None:
+                raise Fault(f"The game stalled: it was stopped, unfinished, after {moves:,} moves")
+
+        match.play(match.computer_move, match.computer_move, watch=count, tell=ignore)
+        for seat in match.game.winners:
+            self.wins[match.names[seat]] += 1 / len(match.game.winners)
+        if match.kit.gain:
+            _, measure = match.kit.gain
+            for seat, name in enumerate(match.names):
+                gain, rounds = measure(match.game.view(seat))
+                self.gains[name] += gain
+                self.rounds[name] += rounds
+        self.moves += moves
+        self.games += 1
+
+    def show_totals(self) -> str:
+        settings = self.settings
+        gain_label = settings.kit.gain[0] if settings.kit.gain else ""
+        rows = [["bot", *SHARE_HEADINGS, gain_label]]
+        for name, bot in zip(settings.names, itertools.cycle(settings.flags["cpu"])):
+            gain = ""
+            if self.rounds[name]:
+                gain = f"{self.gains[name] / self.rounds[name]:+.3f}"
+            rows.append([printable(bot), *show_share(self.wins[name], self.games), gain])
+        return "\n".join(align(rows))
 
 
 def show_traceback(error: BaseException) -> str:
@@ -1648,14 +1636,15 @@ def show_traceback(error: BaseException) -> str:
 
 def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
     """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
+    series = Series(settings)
     match = None
     try:
         with open(os.devnull, "w", errors="ignore") as hush, contextlib.redirect_stdout(hush):
-            for earlier in range(number - 1):
-                play_out(deal_game(settings, earlier))
-        match = deal_game(settings, number - 1)
+            while series.games < number - 1:
+                series.play(series.deal())
+        match = series.deal()
         terminal.say(f"== Game {number} ==\n{' | '.join(match.names)}")
-        play_out(match, lambda event: terminal.say(match.show_event(event)))
+        series.play(match, lambda event: terminal.say(match.show_event(event)))
         terminal.say(match.show_winners())
     except (Fault, KeyboardInterrupt) as error:  # Ctrl-C shows where a bot is stuck
         if match and (seat := match.game.turn) is not None:
@@ -1664,352 +1653,273 @@ def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
         raise
 
 
-def show_totals(settings: Settings, totals: Totals) -> str:
-    gain_label = settings.kit.gain[0] if settings.kit.gain else ""
-    rows = [["bot", *SHARE_HEADINGS, gain_label]]
-    for name, bot in zip(settings.names, itertools.cycle(settings.flags["cpu"])):
-        gain = ""
-        if totals.rounds[name]:
-            gain = f"{totals.gains[name] / totals.rounds[name]:+.3f}"
-        rows.append([printable(bot), *show_share(totals.wins[name], totals.games), gain])
-    return "\n".join(align(rows))
-
-
 def simulate(settings: Settings, terminal: Terminal) -> None:
     flags = settings.flags
     if flags["show"]:
         show_game(settings, terminal, flags["show"])
         return
-    totals = Totals()
+    series = Series(settings)
     started = time.perf_counter()
     try:
-        for number in range(flags["games"]):
-            match = deal_game(settings, number)
-            moves = play_out(match)
-            totals.add(match, moves)
-            terminal.show_progress(totals.games, flags["games"])
+        while series.games < flags["games"]:
+            series.play(series.deal())
+            terminal.show_progress(series.games, flags["games"])
     except Fault as error:
-        failed = totals.games + 1
+        failed = series.games + 1
         where = f"This happens in game {failed} of --seed {flags['seed']}. To see it:"
         way = replay_command(settings, flags["cpu"], flags["seed"], failed)
         raise Fault(f"{error}\n{where}\n{way}") from None
     finally:  # Ctrl-C too: what was played so far is worth seeing
         seconds = time.perf_counter() - started
         terminal.clear_row()
-        played = counted(totals.games, "game")
+        played = counted(series.games, "game")
         terminal.say(f"{settings.kit.title}: {played} with --seed {flags['seed']}")
-        if totals.games:
-            terminal.say(show_totals(settings, totals))
-            speed = f"{totals.games / seconds:,.0f} games and {totals.moves / seconds:,.0f} moves"
+        if series.games:
+            terminal.say(series.show_totals())
+            speed = f"{series.games / seconds:,.0f} games and {series.moves / seconds:,.0f} moves"
             terminal.say(f"{speed} a second")
 
 
-# ---- Workers: a process that plays one pair of a tournament --------------------------------------
+# ---- Referee: the game's script, run again to play one pair of a tournament ----------------------
+#
+# Its standard error is its report: a file that starts with the score, and goes on with lines of
+# text. The score is mapped into memory, so it outlasts a bot that ends the process.
 
-WORKER = "tournament worker"
-OUR_CODE, LOADING, CHOOSING = range(3)  # what a worker is doing
-EXTENDED_LIMITS = 9  # Windows' JobObjectExtendedLimitInformation
-KILL_ON_JOB_CLOSE = 0x2000  # and its JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-handed_over: list[Kit] = []  # the Kit, which a worker can't be sent: lambdas can't be pickled
+JOB = "CARDS_REFEREE_JOB"  # the environment variable that says what to play
+SIDE, IS_LOADED, GAMES, WINS = range(4)  # places in the score; the last starts a number a side
+NEITHER = -1  # the SIDE while no bot's code is running
+NEW_SCORE = array("d", [NEITHER, False, 0, 0, 0])
+LOAD_SECONDS = 5  # the least time that a bot gets to load
+REAL_TIME = 5  # times its limit, which a bot may take by the clock on the wall
+ALARM_SECONDS = 1  # between settings of the alarm, since setting it is slow
+thread_time = getattr(time, "thread_time", time.process_time)  # macOS lacks it before Python 3.10
 
 
 class Job(NamedTuple):
-    """What a worker is to play."""
+    """What a referee is to play."""
 
-    kit_address: str
-    options: dict[str, Any]
-    bots: tuple[str, str]  # their names; a bot's place here is its side
+    options: dict[str, Any]  # those that differ from their defaults
+    bots: Sequence[str]  # their names; a bot's place here is its side
     seed: int
-    games: range
+    games: int
+    timeout: float
+
+    def time_limit(self, is_loaded: float) -> float:
+        return self.timeout if is_loaded else max(self.timeout, LOAD_SECONDS)
 
 
-class Scoreboard:
-    """How a job stands. It is shared memory, so it outlasts a bot that hangs or crashes."""
+def too_slow(limit: float) -> str:
+    return f"it took over {limit:g} s of processor time, or {REAL_TIME * limit:g} s in all"
 
-    def __init__(self, processes: Any) -> None:
-        self.doing = processes.RawValue("i", OUR_CODE)
-        self.side = processes.RawValue("i")  # whose code was called last
-        self.calls = processes.RawValue("q")  # of the bots' code, so far
-        self.games = processes.RawValue("q")  # that are over
-        self.wins = processes.RawArray("d", 2)  # by side
-        self.error = processes.RawArray("c", 1000)
-        self.failed_at = processes.RawValue("i", OUR_CODE)  # what it was doing at that error
 
-    def call(self, doing: int, side: int, function: Callable[..., Any], *arguments: object) -> Any:
+def end_group(leader: int) -> None:
+    """End a referee at once and, on POSIX, whatever processes its bots have started."""
+    with contextlib.suppress(OSError):  # all have gone
+        if sys.platform != "win32":
+            os.killpg(leader, signal.SIGKILL)
+
+
+def end_with_tournament(pipe: int) -> None:
+    """Have this process end when the tournament's end of a pipe closes, as at `kill -9`."""
+    import threading
+
+    def wait_and_end() -> None:
+        os.read(pipe, 1)
+        end_group(os.getpid())
+        os._exit(0)
+
+    threading.Thread(target=wait_and_end, daemon=True).start()
+    if sys.platform != "win32":  # a bot that is stuck in C code holds up that thread, but no SIGIO
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+
+
+class Referee:
+    """Plays a job in silence, and times each call of a bot."""
+
+    def __init__(self, kit: Kit, job: Job) -> None:
+        import mmap
+
+        self.kit = kit
+        self.job = job
+        self.limit = job.time_limit(is_loaded=False)
+        self.alarm_due = 0.0  # to be set again
+        self.report = open(os.dup(2), "w", buffering=1, encoding="utf-8")  # noqa: SIM115
+        self.score = memoryview(mmap.mmap(self.report.fileno(), len(bytes(NEW_SCORE)))).cast("d")
+        end_with_tournament(os.dup(0))
+        sys.stdout = sys.stderr = open(os.devnull, "w+", encoding="utf-8")  # noqa: SIM115
+        for descriptor in (0, 1, 2):
+            os.dup2(sys.stdout.fileno(), descriptor)
+
+    def call(self, side: int, function: Callable[[Any], Any], argument: object) -> Any:
         """Run a bot's code, on its clock."""
-        self.side.value = side
-        self.calls.value += 1
-        self.doing.value = doing
-        try:
-            return function(*arguments)
-        except BaseException:
-            self.failed_at.value = doing
-            raise
-        finally:
-            self.doing.value = OUR_CODE
+        started = time.monotonic()
+        if started > self.alarm_due:
+            self.alarm_due = started + ALARM_SECONDS
+            seconds = REAL_TIME * self.limit + ALARM_SECONDS
+            faulthandler.dump_traceback_later(seconds, exit=True, file=self.report)
+        self.score[SIDE] = side
+        thought_from = thread_time()
+        result = function(argument)
+        seconds = time.monotonic() - started
+        if seconds > self.limit:  # or else it can't have thought for that long
+            thought = thread_time() - thought_from
+            if thought > self.limit or seconds > REAL_TIME * self.limit:
+                raise Fault(too_slow(self.limit))
+        self.score[SIDE] = NEITHER  # after a failure, the score still says whose code it was
+        return result
 
-    def clocked(self, side: int, bot: Bot) -> Bot:
-        """Return a bot that plays as this one does, on its clock."""
+    def load(self, side: int) -> Bot:
+        """Return this side's bot, on its clock."""
+        bot = self.call(side, partial(load_bot, self.kit), self.job.bots[side])
 
         def new_player(rng: random.Random) -> Player:
-            player = self.call(CHOOSING, side, bot, rng)
-            return partial(self.call, CHOOSING, side, player)
+            return partial(self.call, side, self.call(side, bot, rng))
 
         return new_player
 
-    def fail(self, cause: str) -> None:
-        self.error.value = cause.encode(errors="replace")[: len(self.error) - 1]
+    def play(self) -> None:
+        job = self.job
+        computers = (self.load(0), self.load(1))
+        self.score[IS_LOADED] = True
+        self.limit = job.time_limit(is_loaded=True)
+        self.alarm_due = 0.0
+        options = {option.name: option.default for option in self.kit.options} | job.options
+        names = tuple(job.bots)
+        series = Series(Settings(self.kit, options, {"seed": job.seed}, (), names, computers))
+        while series.games < job.games:
+            series.play(series.deal())
+            wins = [series.wins[name] for name in names]
+            self.score[GAMES:] = array("d", [series.games, *wins])
 
-
-def kit_address(kit: Kit) -> str:
-    """Return "module:name" for a global that holds this Kit, or "" if there is none."""
-    for module_name, module in list(sys.modules.items()):
-        for name, value in getattr(module, "__dict__", {}).items():
-            if value is kit:
-                return f"{module_name}:{name}"
-    return ""
-
-
-def find_kit(address: str) -> Kit:
-    """Return the game's Kit. A forked worker has it already, but a spawned one must look."""
-    if not handed_over:
-        import pkgutil
-        import runpy
-
+    def run(self) -> NoReturn:
+        """Play, and leave the cause of any failure as the report's last line."""
+        print("it ended its process", file=self.report)
         try:
-            handed_over.append(pkgutil.resolve_name(address))
-        except (ValueError, AttributeError):  # no module holds it, but the script hands it to main
-            with contextlib.suppress(SystemExit):
-                runpy.run_path(sys.argv[0], run_name="__main__")
-    return handed_over[-1]
+            self.play()
+        except BaseException as error:
+            print(printable(self.show_cause(error)), file=self.report)
+        os._exit(0)  # at once, whatever threads the bots have left running
 
-
-def end_worker() -> NoReturn:
-    """End this worker at once, with the threads and, on POSIX, the processes of its bots."""
-    if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)
-    os._exit(0)
-
-
-def end_with_parent() -> None:
-    """On POSIX, make sure that this worker ends when the tournament does, even if it is killed."""
-    import multiprocessing
-
-    os.setsid()  # whatever a bot starts is now in our group of processes
-    if os.fork() == 0:  # not a thread, which a bot that is stuck in C code would hold up
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
-        end_worker()
-
-
-def end_workers_with_us() -> None:
-    """On Windows, have the system end every process that we start, once we have ended."""
-    if sys.platform == "win32":
-        kernel = ctypes.windll.kernel32
-        # A JOBOBJECT_EXTENDED_LIMIT_INFORMATION, which is all zeros but for its LimitFlags.
-        size = 144 if sys.maxsize > 2**32 else 112
-        limits = (ctypes.c_uint32 * (size // 4))(0, 0, 0, 0, KILL_ON_JOB_CLOSE)
-        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        kernel.SetInformationJobObject(job, EXTENDED_LIMITS, limits, size)
-        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(kernel.GetCurrentProcess()))
-
-
-def play_job(job: Job, board: Scoreboard) -> None:
-    kit = find_kit(job.kit_address)
-    computers = []
-    for side, name in enumerate(job.bots):
-        bot = board.call(LOADING, side, load_bot, kit, name)
-        computers.append(board.clocked(side, bot))
-    names = (job.bots[0], unique_name(job.bots[1], job.bots[:1]))
-    settings = Settings(kit, job.options, {"seed": job.seed}, (), names, tuple(computers))
-    totals = Totals()
-    for number in job.games:
-        match = deal_game(settings, number)
-        moves = play_out(match)
-        totals.add(match, moves)
-        board.wins[:] = [totals.wins[name] for name in names]
-        board.games.value = totals.games
-
-
-def work(job: Job, board: Scoreboard) -> None:
-    """Be a worker: play a job in silence, and put any failure on the scoreboard."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the tournament to answer
-    sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
-    for descriptor in (0, 1, 2):
-        os.dup2(sys.stdout.fileno(), descriptor)
-    if sys.platform != "win32":
-        end_with_parent()
-    try:
-        play_job(job, board)
-    except (Fault, BadUsage) as error:
-        board.fail(str(error))
-    except Exception as error:
-        if board.failed_at.value == OUR_CODE:
-            board.fail(describe_error(error, "the game itself failed"))
-        else:  # a built-in bot
-            board.fail(describe_error(error, job.bots[board.side.value]))
-    finally:
-        end_worker()
+    def show_cause(self, error: BaseException) -> str:
+        side = int(self.score[SIDE])
+        name = "" if side == NEITHER else self.job.bots[side]
+        cause = str(error)
+        if not isinstance(error, (Fault, BadUsage, KeyboardInterrupt)):
+            cause = describe_error(error, name or "the game itself failed")
+        return cause.removeprefix(name).lstrip(",: ")
 
 
 # ---- Tournament: every pair of bots plays, and the results are ranked ----------------------------
 
-TICK = 0.01  # seconds between looks at the workers
-LOAD_SECONDS = 5  # the least time that a bot gets to load
-OUR_SECONDS = 60  # the least time that the game's own code gets, so that even it can't hang
-MIN_PART = 1000  # games; fewer are not worth a process of their own
+TICK = 0.005  # seconds between looks at the referees
 MAX_LABEL = 26  # columns
+# What faulthandler writes: a heading, and then each thread's steps, the last first.
+ALARM = "\nTimeout ("
+STEP = r'File "(.*)", line (\d+)'
+ESCAPE = r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\U[0-9a-f]{8}"
 
 
 class Entry(NamedTuple):
     """A bot in a tournament."""
 
     name: str  # as it was typed
-    key: str  # tells it from every other entry, and does not depend on which those are
     label: str  # tells it from the others as briefly as can be
 
 
 class Failure(NamedTuple):
     entries: tuple[Entry, ...]  # the one to blame, or both if the game stalled or failed
     cause: str
-    replay: str = ""  # the command that shows it
+    notes: Sequence[str] = ()  # for the screen alone, since they can differ from run to run
 
 
-class Pairing:
-    """Some games of two entries, and the worker that plays them."""
+def stopped_at(entry: Entry, report: str) -> str:
+    """Name the place in an entry's code at which faulthandler ended a referee."""
+    _, _, main_thread = report.rpartition("most recent call first")
+    main_thread = re.sub(ESCAPE, lambda escape: chr(int(escape[0][2:], 16)), main_thread)
+    steps = re.findall(STEP, main_thread)
+    return show_place(os.path.abspath(entry.name), reversed(steps))
 
-    def __init__(self, settings: Settings, entries: Sequence[Entry], job: Job) -> None:
+
+class Pair:
+    """Two entries, and the referee that plays their games."""
+
+    def __init__(self, settings: Settings, entries: Sequence[Entry]) -> None:
+        """Give the pair deals of its own, which no third entry has any effect on."""
+        flags = settings.flags
+        rng = stream(flags["seed"], ascii([os.path.normpath(entry.name) for entry in entries]))
+        seed = rng.randrange(SEEDS)
+        # They go by side. Of an odd number of games, the first opens one more.
+        self.entries = tuple(rng.sample(entries, 2))
         self.settings = settings
-        self.entries = tuple(entries)  # by side
-        self.job = job
-        self.games = 0
-        self.wins = [0.0, 0.0]
-        self.is_finished = False
+        options = {}
+        for option in settings.kit.options:
+            if settings.options[option.name] != option.default:
+                options[option.name] = settings.options[option.name]
+        bots = [entry.name for entry in self.entries]
+        self.job = Job(options, bots, seed, flags["games"], flags["timeout"])
+        self.is_over = False
         self.failure: Failure | None = None
-        self.seen = (0, OUR_CODE)  # the scoreboard's calls and doing, at the last look
-        self.stuck = 0.0  # the seconds for which those have not changed
 
-    def start(self, processes: Any) -> None:
-        self.board = Scoreboard(processes)
-        self.process = processes.Process(target=work, name=WORKER, args=(self.job, self.board))
-        with ctrl_c_held_back():
-            self.process.start()
+    def start(self) -> None:
+        import json
+        import subprocess
+        import tempfile
 
-    def time_limit(self) -> float:
-        timeout: float = self.settings.flags["timeout"]
-        _, doing = self.seen
-        least = {CHOOSING: 0, LOADING: LOAD_SECONDS, OUR_CODE: OUR_SECONDS}[doing]
-        return max(timeout, least)
+        self.report = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self.report.write(NEW_SCORE)
+        self.referee = subprocess.Popen(
+            [sys.executable, game_script(self.settings.kit)],
+            env=os.environ | HASH_SEED | {JOB: json.dumps(self.job)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=self.report,
+            # Ctrl-C is for the tournament to answer. Each system heeds one of these.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
 
-    def is_over(self) -> bool:
-        """Look at the worker, and say whether it has ended or is stuck. Call this once a TICK.
-
-        Time is counted in ticks and not by the clock, so no bot pays for a pause after Ctrl-Z.
-        """
-        state = (self.board.calls.value, self.board.doing.value)
-        if state == self.seen:
-            self.stuck += TICK
-        else:
-            self.stuck = 0
-        self.seen = state
-        return self.stuck > self.time_limit() or not self.process.is_alive()
+    def look(self) -> None:
+        """Take the result, if the referee has just ended."""
+        if not self.is_over and self.referee.poll() is not None:
+            self.stop()
+            if self.games < self.job.games:
+                self.failure = self.find_failure()
 
     def stop(self) -> None:
-        """End the worker and whatever its bots started, and take down the score."""
-        self.process.kill()
-        if sys.platform != "win32":
-            with contextlib.suppress(ProcessLookupError, PermissionError):  # all have gone
-                os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.join()
-        self.games = self.board.games.value
-        self.wins = list(self.board.wins)
-
-    def finish(self) -> None:
-        self.stop()
-        if self.games < len(self.job.games):
-            self.failure = self.find_failure()
-        self.is_finished = True
-        self.process.close()  # or a big class would use up the file descriptors
-        del self.board
+        """End the referee and whatever its bots started, and read the report."""
+        if self.is_over:
+            return
+        self.is_over = True
+        end_group(self.referee.pid)
+        self.referee.kill()
+        self.referee.communicate()
+        with self.report:
+            self.report.seek(0)
+            self.score = array("d", self.report.read(len(bytes(NEW_SCORE))))
+            self.text = self.report.read().decode(errors="replace")
+        self.games = int(self.score[GAMES])
+        self.wins = self.score[WINS:]  # by side
 
     def find_failure(self) -> Failure:
         """Work out why the games were not all played."""
-        board = self.board
-        doing = board.doing.value
-        if board.error.value:
-            doing = board.failed_at.value
-            cause = board.error.value.decode(errors="ignore")
-        elif self.stuck > self.time_limit():
-            cause = f"it took over {self.time_limit():g} s"
-        else:
-            cause = "it ended its process"
-        blamed = self.entries
-        if doing != OUR_CODE:
-            entry = self.entries[board.side.value]
-            blamed = (entry,)
-            cause = cause.removeprefix(entry.name).lstrip(",: ")
-        cause = printable(cause)
-        if doing == LOADING:
-            return Failure(blamed, f"while loading, {cause}")
-        number = self.job.games.start + self.games + 1
+        side = int(self.score[SIDE])
+        blamed = self.entries if side == NEITHER else (self.entries[side],)
+        _, _, cause = self.text.strip().rpartition("\n")
+        notes = []
+        if ALARM in self.text:
+            cause = too_slow(self.job.time_limit(self.score[IS_LOADED]))
+            if side == NEITHER:
+                cause = "the game itself got stuck"
+            elif place := stopped_at(self.entries[side], self.text):
+                notes.append(f"Where it was stopped: {place}")
+        if not self.score[IS_LOADED]:
+            return Failure(blamed, f"while loading, {cause}", notes)
+        number = self.games + 1
         pair = " against ".join(entry.label for entry in self.entries)
         replay = replay_command(self.settings, self.job.bots, self.job.seed, number)
-        return Failure(blamed, f"in game {number} of {pair}, {cause}", printable(replay))
-
-
-@contextlib.contextmanager
-def ctrl_c_held_back() -> Iterator[None]:
-    """Put off Ctrl-C for a moment. A worker that is started meanwhile never gets it."""
-    if sys.platform == "win32":
-        yield
-        return
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def way_to_start() -> Any:
-    """Return `multiprocessing`, set to fork where that is safe, as spawning is much slower."""
-    import multiprocessing
-
-    method = multiprocessing.get_start_method(allow_none=True)  # if the game's script chose one
-    if method == "fork" or (method is None and sys.platform == "linux"):
-        return multiprocessing.get_context("fork")
-    return multiprocessing.get_context("spawn")
-
-
-def run_pairings(pairings: Sequence[Pairing], jobs: int, terminal: Terminal) -> None:
-    """Keep so many pairings going at once, until all are over."""
-    end_workers_with_us()
-    processes = way_to_start()
-    waiting = deque(pairings)
-    running: list[Pairing] = []
-    try:
-        while waiting or running:
-            while waiting and len(running) < jobs:
-                pairing = waiting.popleft()
-                pairing.start(processes)
-                running.append(pairing)
-            time.sleep(TICK)
-            for pairing in list(running):
-                if pairing.is_over():
-                    running.remove(pairing)
-                    pairing.finish()
-            terminal.show_progress(len(pairings) - len(waiting) - len(running), len(pairings))
-    finally:
-        for pairing in running:
-            pairing.stop()
-        for process in processes.active_children():  # one that a signal caught between the lists
-            process.kill()
+        notes.append(f"To see it: {replay}")
+        return Failure(blamed, f"in game {number} of {pair}, {cause}", notes)
 
 
 def short_name(name: str, names: Sequence[str]) -> str:
@@ -2024,7 +1934,7 @@ def short_name(name: str, names: Sequence[str]) -> str:
 
 
 def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
-    """Return the entries that these words name, in an order that does not depend on theirs."""
+    """Return the entries that these words name, each once, in an order that is not the words'."""
     import glob
 
     names = []
@@ -2034,78 +1944,110 @@ def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
             names += files
         else:
             require_bot(kit, word)
-            try_bot(kit, word)
             names.append(word)
-    if len(names) < 2:
-        raise BadUsage("a tournament takes two or more bots: built-in names, or .py files")
-    entries: list[Entry] = []
+    by_bot: dict[str, str] = {}
     for name in sorted(names):
-        key = unique_name(os.path.normpath(name), [entry.key for entry in entries])
-        label = unique_name(short_name(name, names), [entry.label for entry in entries])
-        entries.append(Entry(name, key, label))
-    return entries
+        bot = tidy(name) if built_in_bot(kit, name) else os.path.normcase(os.path.abspath(name))
+        by_bot.setdefault(bot, name)
+    names = list(by_bot.values())
+    if len(names) < 2:
+        raise BadUsage(
+            "a tournament takes two or more different bots: built-in names, or .py files"
+        )
+    return [Entry(name, short_name(name, names)) for name in names]
 
 
-def make_pairings(settings: Settings, entries: Sequence[Entry]) -> list[Pairing]:
-    """Give every pair deals of its own, which no third entry has any effect on."""
-    kit = settings.kit
-    address = kit_address(kit)
-    games = range(settings.flags["games"])
-    pairings = []
-    for pair in itertools.combinations(entries, 2):
-        rng = stream(settings.flags["seed"], ascii([entry.key for entry in pair]))
-        seed = rng.randrange(SEEDS)
-        first, second = rng.sample(pair, 2)  # of an odd number of games, the first opens one more
-        bots = (first.name, second.name)
-        step = len(games)  # a file may learn from game to game, so its games stay together
-        if all(built_in_bot(kit, name) for name in bots):
-            step = max(len(games) // 4, MIN_PART)
-        for start in games[::step]:
-            job = Job(address, dict(settings.options), bots, seed, games[start : start + step])
-            pairings.append(Pairing(settings, (first, second), job))
-    return pairings
+def in_rounds(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
+    """Return every pair, in rounds in which nobody plays twice."""
+    places = list(itertools.combinations(range(len(entries)), 2))
+    places.sort(key=lambda pair: sum(pair) % len(entries))
+    return [(entries[first], entries[second]) for first, second in places]
 
 
-def find_failures(pairings: Sequence[Pairing]) -> dict[Entry, Failure]:
-    """Return each failed entry's first failure."""
-    failures = [pairing.failure for pairing in pairings if pairing.failure]
-    own: dict[Entry, Failure] = {}
-    for failure in failures:
-        if len(failure.entries) == 1:
-            own.setdefault(failure.entries[0], failure)
-    # A game that stalled is held against both bots, unless one of them is out already.
-    shared: dict[Entry, Failure] = {}
-    for failure in failures:
-        if not any(entry in own for entry in failure.entries):
-            for entry in failure.entries:
-                shared.setdefault(entry, failure)
-    return dict(sorted((own | shared).items()))
+class Tournament:
+    """Plays the pairs, and counts the games between entries that failed nowhere."""
 
+    def __init__(self, settings: Settings, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        self.waiting = deque(Pair(settings, pair) for pair in in_rounds(entries))
+        self.started: deque[Pair] = deque()
+        self.wins: dict[tuple[Entry, Entry], float] = {}  # by entry and rival
+        self.games: Counter[tuple[Entry, Entry]] = Counter()
+        self.out: dict[Entry, Failure] = {}  # those who failed by themselves
+        self.stalls: list[Failure] = []  # of both entries
+        self.signal = 0
+        self.stopped_early = False
 
-class Results:
-    """What counts of a tournament: the games between entries that failed nowhere."""
+    def note_signal(self, number: int, _: object) -> None:
+        self.signal = number
 
-    def __init__(self, entries: Sequence[Entry], pairings: Sequence[Pairing]) -> None:
-        self.stopped_early = not all(pairing.is_finished for pairing in pairings)
-        self.failures = find_failures(pairings)
-        self.wins = {entry: defaultdict[Entry, float](float) for entry in entries}  # by rival
-        self.games = {entry: Counter[Entry]() for entry in entries}
-        for pairing in pairings:
-            if not any(entry in self.failures for entry in pairing.entries):
-                for side, entry in enumerate(pairing.entries):
-                    rival = pairing.entries[1 - side]
-                    self.wins[entry][rival] += pairing.wins[side]
-                    self.games[entry][rival] += pairing.games
-        self.sound = [entry for entry in entries if entry not in self.failures]
-        self.sound.sort(key=self.share, reverse=True)
+    def play(self, jobs: int, terminal: Terminal) -> None:
+        """Keep so many pairs going at once, until all are over or a signal comes."""
+        waiting = self.waiting
+        started = self.started
+        total = len(waiting)
+        try:
+            while (waiting or started) and not self.signal:
+                for pair in started:
+                    pair.look()
+                # They are taken in their order, so that the results don't depend on the timing.
+                while started and (started[0].is_over or self.is_needless(started[0])):
+                    self.take(started.popleft())
+                running = sum(not pair.is_over for pair in started)
+                if not waiting or running >= jobs:
+                    time.sleep(TICK)
+                elif not self.is_needless(pair := waiting.popleft()):
+                    pair.start()
+                    started.append(pair)
+                terminal.show_progress(total - len(waiting) - running, total)
+            terminal.clear_row()
+        finally:
+            self.stopped_early = bool(waiting or started)
+            for pair in started:
+                self.take(pair)
 
-    def score(self, entry: Entry) -> tuple[float, int]:
-        """Return an entry's wins and games."""
-        return sum(self.wins[entry].values()), sum(self.games[entry].values())
+    def is_needless(self, pair: Pair) -> bool:
+        return any(entry in self.out for entry in pair.entries)
+
+    def take(self, pair: Pair) -> None:
+        pair.stop()
+        if self.is_needless(pair):
+            return
+        for entry, rival, wins in zip(pair.entries, reversed(pair.entries), pair.wins):
+            self.wins[entry, rival] = wins
+            self.games[entry, rival] = pair.games
+        if pair.failure and len(pair.failure.entries) == 1:
+            self.out[pair.failure.entries[0]] = pair.failure
+        elif pair.failure:
+            self.stalls.append(pair.failure)
+
+    @cached_property
+    def failures(self) -> dict[Entry, Failure]:
+        """Each failed entry's first failure. A stall is held against both, unless one is out."""
+        failures = dict(self.out)
+        for stall in self.stalls:
+            if not any(entry in self.out for entry in stall.entries):
+                for entry in stall.entries:
+                    failures.setdefault(entry, stall)
+        return dict(sorted(failures.items()))
+
+    def score(self, entry: Entry, rivals: Iterable[Entry]) -> tuple[float, int]:
+        """Return the wins and the games that count for an entry, against these rivals."""
+        wins = 0.0
+        games = 0
+        for rival in rivals:
+            if entry not in self.failures and rival not in self.failures:
+                wins += self.wins.get((entry, rival), 0)
+                games += self.games[entry, rival]
+        return wins, games
 
     def share(self, entry: Entry) -> float:
-        wins, games = self.score(entry)
+        wins, games = self.score(entry, self.entries)
         return wins / games if games else 0
+
+    def ranking(self) -> list[Entry]:
+        sound = [entry for entry in self.entries if entry not in self.failures]
+        return sorted(sound, key=self.share, reverse=True)
 
 
 def shorten(label: str) -> str:
@@ -2115,14 +2057,15 @@ def shorten(label: str) -> str:
     return label
 
 
-def show_results(results: Results, terminal: Terminal) -> None:
+def show_results(results: Tournament, terminal: Terminal) -> None:
+    ranking = results.ranking()
     rows = [["bot", *SHARE_HEADINGS]]
-    for entry in results.sound:
-        wins, games = results.score(entry)
+    for entry in ranking:
+        wins, games = results.score(entry, ranking)
         if games:
             label = unique_name(shorten(entry.label), [row[0] for row in rows[1:]])
             rows.append([label, *show_share(wins, games)])
-    if len(results.sound) < 2:
+    if len(ranking) < 2:
         terminal.say("Fewer than two entries are left, so there is no ranking.")
     else:
         terminal.say("\n".join(align(rows)))
@@ -2130,8 +2073,8 @@ def show_results(results: Results, terminal: Terminal) -> None:
         terminal.say("\nThese entries failed, and their games count for nobody:")
     for entry, failure in results.failures.items():
         terminal.write(f"{entry.label} failed: {failure.cause}\n")  # unwrapped, as is a command
-        if failure.replay:
-            terminal.write(f"  To see it: {failure.replay}\n")
+        for note in failure.notes:
+            terminal.write(f"  {printable(note)}\n")
 
 
 def as_text(cell: str) -> str:
@@ -2141,8 +2084,8 @@ def as_text(cell: str) -> str:
     return cell
 
 
-def gradebook_row(results: Results, entry: Entry, rivals: Sequence[Entry]) -> list[object]:
-    wins, games = results.score(entry)
+def gradebook_row(results: Tournament, entry: Entry, rivals: Sequence[Entry]) -> list[object]:
+    wins, games = results.score(entry, rivals)
     shares = ["", "", ""]
     if games:
         shares = [f"{share:.4f}" for share in (wins / games, *interval(wins, games))]
@@ -2153,16 +2096,16 @@ def gradebook_row(results: Results, entry: Entry, rivals: Sequence[Entry]) -> li
         cause = "the tournament was stopped early"
     row: list[object] = [as_text(entry.label), *shares, games, as_text(cause)]
     for rival in rivals:
-        met = results.games[entry][rival]
-        row.append(f"{results.wins[entry][rival] / met:.4f}" if met else "")
+        wins, games = results.score(entry, [rival])
+        row.append(f"{wins / games:.4f}" if games else "")
     return row
 
 
-def write_gradebook(results: Results, path: str) -> None:
+def write_gradebook(results: Tournament, path: str) -> None:
     """Write a row for each entry. Every share is a number from 0 to 1."""
     import csv
 
-    entries = [*results.sound, *results.failures]
+    entries = [*results.ranking(), *results.failures]
     rivals = [as_text(entry.label) for entry in entries]
     with open(path, "w", encoding="utf-8-sig", newline="") as file:  # Excel needs the -sig
         writer = csv.writer(file)
@@ -2180,39 +2123,34 @@ def check_gradebook(path: str) -> None:
         raise BadUsage(f"--csv can't write {path}: {error.strerror}") from None
 
 
-def for_two(settings: Settings) -> Settings:
-    """Lay a table for two. Each pair takes its seats in its own worker."""
-    fewest, most = players_option(settings.kit).limits or (2, 2)
-    if not fewest <= 2 <= most:
-        raise BadUsage(f"a tournament is played in pairs, and {settings.kit.title} is not for two")
-    settings = settings._replace(options=changed(settings.options, players=2))
-    try_deal(settings)
-    return settings
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def tournament(settings: Settings, terminal: Terminal) -> None:
-    settings = for_two(settings)
+def hold_tournament(settings: Settings, terminal: Terminal) -> None:
+    kit = settings.kit
     flags = settings.flags
-    entries = find_entries(settings.kit, settings.operands)
+    fewest, most = players_option(kit).limits or (2, 2)
+    if not fewest <= 2 <= most:
+        raise BadUsage(f"a tournament is played in pairs, and {kit.title} is not for two")
+    tournament = Tournament(with_players(settings, 2), find_entries(kit, settings.operands))
     if flags["csv"] is not None:
         check_gradebook(flags["csv"])
-    handed_over.append(settings.kit)
-    pairings = make_pairings(settings, entries)
-    games = counted(flags["games"], "game")
-    title = f"{settings.kit.title}: {games} a pair with --seed {flags['seed']}"
+    usual = {name: handle_signal(name, tournament.note_signal) for name in ("SIGINT", *ENDINGS)}
     try:
-        run_pairings(pairings, flags["jobs"] or usable_cores(), terminal)
-    finally:  # Ctrl-C too: what was played so far is worth seeing
-        results = Results(entries, pairings)
-        if results.stopped_early:
-            title += ", stopped early"
-        try:
-            terminal.clear_row()
-            terminal.say(title)
-            show_results(results, terminal)
-        finally:  # even if the window has closed
-            if flags["csv"] is not None:
-                write_gradebook(results, flags["csv"])
+        tournament.play(flags["jobs"] or usable_cores(), terminal)
+        title = f"{kit.title}: {counted(flags['games'], 'game')} a pair with --seed {flags['seed']}"
+        terminal.say(f"{title}, stopped early" if tournament.stopped_early else title)
+        show_results(tournament, terminal)
+    finally:  # even if the window has closed
+        if flags["csv"] is not None:
+            write_gradebook(tournament, flags["csv"])
+    if tournament.signal:
+        sys.exit(128 + tournament.signal)
+    for name, handler in usual.items():
+        handle_signal(name, handler)
 
 
 # ---- Wire: the lines that server and client agree on ---------------------------------------------
@@ -3656,27 +3594,10 @@ def connect(settings: Settings, terminal: Terminal) -> None:
             client.stop()
 
 
-# ---- Seating: how each mode prepares its table ---------------------------------------------------
+# ---- Seating: a table here, or one online --------------------------------------------------------
 
 Typed = Collection[str]  # the names of the options that were typed, and not left to their defaults
 COMMAS = str.maketrans("，、", ",,")
-
-
-def with_seed(settings: Settings) -> Settings:
-    """Choose a seed if the mode takes one and none was typed, so that any game can be replayed."""
-    if "seed" not in settings.flags or settings.flags["seed"] is not None:
-        return settings
-    return settings._replace(flags=changed(settings.flags, seed=SYSTEM_RANDOM.randrange(SEEDS)))
-
-
-def table_size(settings: Settings, typed: Typed, people: int) -> int:
-    """Return --players or, without that, as many seats as the people and a list of bots need."""
-    bots = settings.flags["cpu"]
-    players: int = settings.options["players"]
-    if "players" not in typed and len(bots) > 1:
-        needed = str(people + len(bots))
-        players = players_option(settings.kit).read(needed, "--cpu names too many: ")
-    return players
 
 
 def seat(settings: Settings, names: Names, people: int) -> Settings:
@@ -3686,8 +3607,6 @@ def seat(settings: Settings, names: Names, people: int) -> Settings:
     if len(bots) not in (1, free):
         raise BadUsage(f"--cpu names {len(bots)} bots for {counted(free, 'computer seat')}")
     chosen = bots if len(bots) == free else bots * free
-    for name in dict.fromkeys(bots):
-        try_bot(settings.kit, name)
     try:
         computers = tuple(load_bot(settings.kit, name) for name in chosen)
     except Fault as error:
@@ -3695,13 +3614,7 @@ def seat(settings: Settings, names: Names, people: int) -> Settings:
     unique: list[str] = []
     for name in names:
         unique.append(unique_name(name, unique))
-    settings = settings._replace(
-        options=changed(settings.options, players=len(names)),
-        names=tuple(unique),
-        computers=computers,
-    )
-    try_deal(settings)
-    return settings
+    return with_players(settings, len(names))._replace(names=tuple(unique), computers=computers)
 
 
 def name_seats(text: str, players: int, people: int) -> list[str]:
@@ -3722,23 +3635,30 @@ def name_seats(text: str, players: int, people: int) -> list[str]:
     return names
 
 
-def prepare_play(settings: Settings, typed: Typed) -> Settings:
-    """Seat --humans people and some computers. A game may have left any flag but --cpu out."""
+def seat_here(settings: Settings, typed: Typed) -> Settings:
+    """Seat --humans people and some computers. A mode may have left any flag but --cpu out."""
     flags = settings.flags
+    bots = flags["cpu"]
     people = flags.get("humans", 0)
-    players = table_size(settings, typed, people)
+    players = settings.options["players"]
+    if "players" not in typed and len(bots) > 1:  # then each bot that is named gets a seat
+        needed = str(people + len(bots))
+        players = players_option(settings.kit).read(needed, "--cpu names too many: ")
     if people > players:
         raise BadUsage(f"--humans must be from 0 to {players}; --players adds seats")
     if people == players and "cpu" in typed and "humans" in typed:
         raise BadUsage("--cpu does nothing when people take every seat")
     if "delay" in flags and "delay" not in typed:
         flags = changed(flags, delay=table_delay(flags["delay"], players))
-    names = name_seats(flags.get("names", ""), players, people)
-    return seat(with_seed(settings._replace(flags=flags)), names, people)
+    if people or "names" in flags:
+        names = name_seats(flags.get("names", ""), players, people)
+    else:  # as in a simulation, each goes by the name of its bot
+        names = [printable(bots[place % len(bots)]) for place in range(players)]
+    return seat(settings._replace(flags=flags), names, people)
 
 
-def prepare_serve(settings: Settings, typed: Typed) -> Settings:
-    """Seat the computers. No seed is chosen: without one, the system's randomness deals."""
+def seat_online(settings: Settings) -> Settings:
+    """Seat the --cpus computers, and leave the other seats for people."""
     kit = settings.kit
     if not all(built_in_bot(kit, name) for name in settings.flags["cpu"]):
         why = "serve takes no bot file, since a slow bot would stall every table"
@@ -3747,39 +3667,7 @@ def prepare_serve(settings: Settings, typed: Typed) -> Settings:
     people = players - settings.flags["cpus"]
     if people < 1:
         raise BadUsage(f"--cpus must be from 0 to {players - 1}; --players adds seats")
-    settings = seat(settings, [cpu_name(place) for place in range(players)], people)
-    # Online, a show_event that returns None means that there is nothing to tell.
-    lenient = kit._replace(show_event=lambda event, names: kit.show_event(event, names) or "")
-    settings = settings._replace(kit=lenient)
-    try_text(settings)
-    return settings
-
-
-def prepare_simulate(settings: Settings, typed: Typed) -> Settings:
-    """Seat only computers, each under the name of its bot."""
-    if settings.flags.get("show") and settings.flags["seed"] is None:
-        raise BadUsage("--show needs the --seed of the simulation")
-    bots = itertools.cycle(settings.flags["cpu"])
-    names = [printable(next(bots)) for _ in range(table_size(settings, typed, people=0))]
-    return seat(with_seed(settings), names, people=0)
-
-
-# Each mode that has seats has its own --cpu, and with it its own way to fill them. So a game's own
-# mode that borrows another's options gets that one's seats too.
-PLAY_CPU = Option("--cpu", None, "the computer player, or one for each computer seat, with commas")
-SERVE_CPU = Option("--cpu", None, "the built-in computer player, or one for each of the --cpus")
-SIMULATE_CPU = Option("--cpu", None, "the computer players that take part, with commas")
-SEATINGS = ((PLAY_CPU, prepare_play), (SERVE_CPU, prepare_serve), (SIMULATE_CPU, prepare_simulate))
-
-
-def prepare(settings: Settings, options: Sequence[Option], typed: Typed) -> Settings:
-    """Lay the table of the mode that has these options."""
-    for cpu, prepare_seats in SEATINGS:
-        if cpu in options:
-            return prepare_seats(settings, typed)
-    if "cpu" in settings.flags:  # a game's own mode, with a --cpu of its own
-        return prepare_play(settings, typed)
-    return with_seed(settings)
+    return seat(settings, [cpu_name(place) for place in range(players)], people)
 
 
 # ---- Command line: modes, options and exit statuses ----------------------------------------------
@@ -3790,14 +3678,12 @@ LOOKS = (
     Option("--plain", False, "use words and no pictures, for a screen reader"),
 )
 Given = Mapping[str, Any]  # the values of the options that were typed, by name
-USAGE = "[mode] [options]"
-ABOUT_SCRIPTS = """\
+OPERANDS = "the operands"  # it has a space, so no option can have the same name
+ABOUT_MODES = """\
+With no mode as the first word, you play. To see a mode's options, put --help after its name. \
 Moves can be piped in as UTF-8 text, one to a line. That plays one game, with no pauses or \
 confirmations. The exit status is 0 after quit or the end of the input, 1 after a failure, 2 for a \
 bad option and 130 after Ctrl-C. Set the environment variable NO_COLOR to turn colour off."""
-# These have a space, so no option can have the same name.
-MODE_WORDS = "mode words"
-WANTS_HELP = "wants help"
 
 
 class Mode(NamedTuple):
@@ -3825,11 +3711,14 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
     delay = PACE._replace(limits=(0.0, 60))
     games = Option("--games", 1000, "games to play", (1, 10**9))
     timeout = Option("--timeout", 60, "seconds for a move", (0.01, 86400))
+    bots = listing([*kit.bots, "a .py file that defines choose(view) or new_player(rng)"])
+    each = "for one in each computer's seat, list them with commas"
+    cpu = Option("--cpu", kit.cpu, f"the computer player: {bots}; {each}")
     playing = (
         *kit.options,
         Option("--humans", 1, "people at this keyboard; 0 to watch the computers", (0, seats)),
         Option("--names", "", "the players' names, people first, with commas"),
-        PLAY_CPU,
+        cpu,
         SEED,
         delay,
         *LOOKS,
@@ -3839,7 +3728,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         Option("--host", "127.0.0.1", "the address to listen on; 0.0.0.0 for your network"),
         Option("--port", kit.port, "the port to listen on; 0 picks a free one", (0, 65535)),
         Option("--cpus", 0, "computer seats at each table", (0, seats - 1)),
-        SERVE_CPU,
+        cpu._replace(help=f"the computer player: {listing(kit.bots)}; {each}"),
         timeout,
         Option("--max-clients", MAX_CLIENTS, "people at once, the absent too", (1, 1_000_000)),
         SEED,
@@ -3854,11 +3743,15 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
     )
     simulating = (
         *kit.options,
-        SIMULATE_CPU,
+        cpu,
         games,
         SEED,
         Option("--show", None, "print this game of the simulation, move by move", (1, 10**9)),
         *LOOKS,
+    )
+    thinking = (
+        f"seconds of processor time for a move, and at least {LOAD_SECONDS} to load; "
+        f"a bot may take {REAL_TIME} times as long in real time"
     )
     ranking = (
         *[option for option in kit.options if option.name != "players"],
@@ -3866,7 +3759,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         Option("--csv", None, "also write the results to this file, for a spreadsheet"),
         SEED,
         Option("--jobs", None, "pairs that play at once; without it, one a core", (1, 1000)),
-        timeout._replace(default=2),
+        timeout._replace(default=2, help=thinking),
         *LOOKS,
     )
     return {
@@ -3874,7 +3767,9 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         "serve": Mode("host tables for friends", serve, serving),
         "connect": Mode("join a friend's table", connect, connecting, "[HOST[:PORT]]"),
         "simulate": Mode("pit computer players against each other", simulate, simulating),
-        "tournament": Mode("rank bots: every pair plays", tournament, ranking, "BOT BOT..."),
+        "tournament": Mode(
+            f"rank bots, each of them {bots}", hold_tournament, ranking, "BOT BOT..."
+        ),
     }
 
 
@@ -3891,107 +3786,68 @@ def describe_option(option: Option) -> str:
     return f"{option.help} ({', '.join(notes)})"
 
 
-def make_parser(options: Iterable[Option]) -> argparse.ArgumentParser:
-    """Return a parser that finds these options, and leaves their values as they were typed."""
+def read_argument(option: Option, text: str) -> Any:
+    try:
+        return option.read(text)
+    except Retry as reason:
+        raise argparse.ArgumentTypeError(reason) from None
+
+
+def make_parser(kit: Kit, word: str, mode: Mode) -> argparse.ArgumentParser:
+    """Return the parser for one mode. It finds only the options that were typed."""
     parser = argparse.ArgumentParser(
-        prog=command(),
-        usage=f"%(prog)s {USAGE}",
-        add_help=False,
+        prog=command() if word == "play" else f"{command()} {word}",
+        usage=f"%(prog)s [options] {mode.operands}".strip(),
+        description=f"{kit.title}: {mode.help}.",
         conflict_handler="resolve",  # a game may have -h
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
     vars(parser)["color"] = False  # from Python 3.14 on it would colour, even with --plain
-    parser.add_argument(MODE_WORDS, nargs="*", default=[], help=argparse.SUPPRESS)
-    parser.add_argument(
-        "-h", "--help", dest=WANTS_HELP, action="store_true", help=argparse.SUPPRESS
-    )
+    if mode.operands:
+        parser.add_argument(OPERANDS, nargs="*", default=[], help=argparse.SUPPRESS)
     by_name: dict[str, Option] = {}
-    for option in options:
+    for option in mode.options:
         by_name.setdefault(option.name, option)  # a game's own comes before ours of that name
-    group = parser.add_argument_group("options")
     for name, option in by_name.items():
         how: dict[str, Any] = {"dest": name, "help": describe_option(option).replace("%", "%%")}
         if option.default is False:
             how["action"] = "store_true"
-        elif option.limits:
-            how["metavar"] = "N"
-        group.add_argument(*option.flags.split(), **how)
+        else:
+            how["type"] = partial(read_argument, option)
+            how["metavar"] = "N" if option.limits else None
+        parser.add_argument(*option.flags.split(), **how)
     return parser
 
 
-def show_options(kit: Kit, mode: Mode) -> str:
-    """Give a mode's options as argparse sets them out, and the bots if it takes any."""
-    _, _, text = make_parser(mode.options).format_help().partition("\n\n")  # less the usage
-    takes_cpu = any(option.name == "cpu" for option in mode.options)
-    if takes_cpu or mode.run is tournament:
-        bots = [f"{name} (the default)" if name == kit.cpu else name for name in kit.bots]
-        if SERVE_CPU not in mode.options:
-            bots.append("a .py file that defines choose(view) or new_player(rng)")
-        text += f"\nA computer player is {listing(bots)}."
-    return text.strip("\n")
-
-
-def show_modes(modes: Mapping[str, Mode]) -> str:
-    """List the modes, each with the flags that playing does not have."""
-    playing = modes["play"].options if "play" in modes else ()
-    known = {option.name for option in playing}
-    lines = ["modes:"]
+def describe_modes(parser: argparse.ArgumentParser, modes: Mapping[str, Mode]) -> None:
+    """Add to the help of playing, which is what a newcomer asks for, all else that there is."""
     for word, mode in modes.items():
-        lines.append(f"  {squeeze(f'{word} {mode.operands}')}: {mode.help}.")
-        if more := [option.flag for option in mode.options if option.name not in known]:
-            lines[-1] += f" It has {listing(more, 'and')}."
-    lines.append(
-        "\nWith no mode, you play. For all of a mode's options, put --help after its name."
-    )
-    return "\n".join(lines)
+        if word != "play":
+            parser.add_argument_group(f"{word} {mode.operands}".strip(), mode.help)
+    parser.epilog = ABOUT_MODES
 
 
-def show_usage(kit: Kit, modes: Mapping[str, Mode], word: str) -> str:
-    """Give the help for the mode of this word, or else for playing, with a list of the modes."""
-    if word in modes:
-        mode = modes[word]
-        usage = squeeze(f"{word} {mode.operands} [options]")
-        parts = [f"{kit.title}: {mode.help}.", show_options(kit, mode)]
-    else:
-        usage = USAGE
-        first_line, _, _ = kit.intro.partition("\n")
-        parts = [f"{kit.title}. {first_line}"]
-        if "play" in modes:
-            parts.append(show_options(kit, modes["play"]))
-        parts += [show_modes(modes), ABOUT_SCRIPTS]
-    columns, _ = Screen.size()
-    rows = [row for line in "\n\n".join(parts).split("\n") for row in wrap(line, columns - 1)]
-    return "\n".join([f"usage: {command()} {usage}", "", *rows])
-
-
-def read_options(found: Mapping[str, Any], word: str, mode: Mode) -> Given:
-    """Check what the parser found against the chosen mode, and read each value."""
-    given = {}
-    for option in mode.options:
-        if option.name in found and option.name not in given:
-            text = found[option.name]
-            if text == []:  # before Python 3.13, argparse makes this of --names=--
-                text = "--"
-            if text is True:  # a switch
-                given[option.name] = True
-            else:
-                given[option.name] = option.read(text, f"{option.flag}: ")
-    if unused := set(found) - set(given):
-        flag = "--" + min(unused).replace("_", "-")
-        takes = f", which takes {mode.operands}" if mode.operands else ""
-        raise BadUsage(f"{flag} does nothing in {word} mode{takes}")
-    return given
-
-
-def default_bot(kit: Kit) -> str:
-    if not kit.bots:
-        raise Fault("The Kit needs a bot, such as `lambda rng: lambda view: view.moves[0]`.")
-    return kit.cpu or next(iter(kit.bots))
+def read_arguments(
+    parser: argparse.ArgumentParser, arguments: Sequence[str], modes: Collection[str]
+) -> dict[str, Any]:
+    """Return the values that were typed, by name."""
+    found, left_over = parser.parse_known_intermixed_args(arguments)
+    for word in left_over:
+        if word in modes:
+            raise BadUsage(f"{word} must be the first word, with its options after it")
+    if left_over and left_over[0] == sys.argv[1] and not left_over[0].startswith("-"):
+        raise BadUsage(f"{quote(left_over[0])} is not a mode: choose {listing(modes)}")
+    if left_over:
+        raise BadUsage(f"this mode does not take {' '.join(left_over)}; --help lists its options")
+    for name, value in vars(found).items():
+        if value == [] and name != OPERANDS:  # what argparse made of --seed=-- before Python 3.13
+            raise BadUsage(f"the value of {name} can't be --")
+    return vars(found)
 
 
 def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Settings:
-    """Fill in the defaults, and have the mode prepare its table."""
+    """Fill in the defaults, and lay the table."""
     options = {option.name: given.get(option.name, option.default) for option in kit.options}
     flags = {option.name: option.default for option in mode.options if option not in kit.options}
     # A game's option takes the place of any flag of its name, which then keeps its default.
@@ -4000,29 +3856,40 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
     typed = set(given) - replaced
     for name in typed - games_own:
         flags[name] = given[name]
+    if mode.run is simulate and "show" in typed and "seed" not in typed:
+        raise BadUsage("--show needs the --seed of the simulation")
+    is_online = "cpus" in flags  # there, without a seed, the system's randomness deals
+    if "seed" in flags and flags["seed"] is None and not is_online:
+        flags["seed"] = SYSTEM_RANDOM.randrange(SEEDS)  # so that any game can be replayed
     if "cpu" in flags:
-        flags["cpu"] = split_bots(given["cpu"] if "cpu" in typed else default_bot(kit))
+        flags["cpu"] = split_bots(flags["cpu"] or kit.cpu or next(iter(kit.bots)))
     settings = Settings(kit, changed(options), changed(flags), tuple(operands))
-    return prepare(settings, mode.options, typed)
+    if "cpu" not in flags:
+        return settings
+    return seat_online(settings) if is_online else seat_here(settings, typed)
 
 
-def run_mode(kit: Kit, modes: Mapping[str, Mode], found: dict[str, Any]) -> None:
-    """Do what the parser found on the command line."""
-    words = found.pop(MODE_WORDS)
-    if found.pop(WANTS_HELP, False):
-        print(show_usage(kit, modes, words[0] if words else ""), flush=True)
-        return
-    word, *operands = words or ["play"]
-    if word not in modes:
-        raise BadUsage(f"{quote(word)} is not a mode: choose {listing(modes)}")
-    mode = modes[word]
-    if operands and not mode.operands:
-        raise BadUsage(f"{word} takes only options, not {quote(operands[0])}")
-    given = read_options(found, word, mode)
+def fix_hash_seed(kit: Kit) -> None:
+    """Start Python again with the hash seed of a tournament, so that a bot file's games repeat."""
+    if HASH_SEED.items() <= os.environ.items() or not has_descriptor(sys.stdout):
+        return  # IDLE could not show a second Python's output
+    os.environ.update(HASH_SEED)
+    again = [sys.executable, game_script(kit), *sys.argv[1:]]
+    if sys.platform == "win32":  # there exec would not wait
+        import subprocess
+
+        signal.signal(signal.SIGINT, ignore)
+        sys.exit(subprocess.call(again))
+    os.execv(sys.executable, again)
+
+
+def run_mode(kit: Kit, mode: Mode, given: dict[str, Any]) -> None:
+    operands = given.pop(OPERANDS, ())
+    if any(map(os.path.isfile, split_bots(str(given.get("cpu", ""))))):
+        fix_hash_seed(kit)
     terminal = Terminal(kit, ascii_only="ascii" in given, plain="plain" in given)
     with contextlib.suppress(Quit):
-        given = mode.opening(given, terminal)
-        mode.run(settle(kit, mode, given, operands), terminal)
+        mode.run(settle(kit, mode, mode.opening(given, terminal), operands), terminal)
 
 
 def prepare_process() -> None:
@@ -4034,33 +3901,39 @@ def prepare_process() -> None:
         sys.stdin.reconfigure(errors="replace")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
-    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
+    for name in ENDINGS:
         handle_signal(name, stop)
-
-
-def is_worker() -> bool:
-    """Whether this is a tournament's worker, which runs the game's script only for its Kit."""
-    processes = sys.modules.get("multiprocessing")
-    return processes is not None and processes.current_process().name == WORKER
 
 
 def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
-    if is_worker():
-        handed_over.append(kit)
-        return
+    if JOB in os.environ:
+        import json
+
+        Referee(kit, Job(*json.loads(os.environ.pop(JOB)))).run()
     prepare_process()
     modes = modes or usual_modes(kit)
-    # One parser takes every mode's options: with subparsers, one before the mode could be lost.
-    options = [option for mode in modes.values() for option in mode.options]
-    parser = make_parser(options)
+    arguments = sys.argv[1:]
+    word = arguments.pop(0) if arguments and arguments[0] in modes else "play"
+    mode = modes.get(word, Mode("name one of its modes", ignore, options=()))
+    parser = make_parser(kit, word, mode)
+    if word == "play":
+        describe_modes(parser, modes)
     try:
-        run_mode(kit, modes, vars(parser.parse_intermixed_args()))
+        try:
+            given = read_arguments(parser, arguments, modes)
+        finally:
+            sys.stdout.flush()  # --help may have met a closed pipe
+        if word not in modes:
+            raise BadUsage(f"the first word must be {listing(modes)}")
+        run_mode(kit, mode, given)
     except (BadUsage, Retry) as error:
         parser.error(printable(str(error)))
     except Fault as error:
         sys.exit(str(error))
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
+        if interruption.args:  # it says where a bot was
+            print(interruption, file=sys.stderr)
         sys.exit(130)
     except OSError as error:
         # Or else Python would complain once more, as it flushes on the way out.

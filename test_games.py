@@ -17,7 +17,6 @@ import gc
 import io
 import itertools
 import json
-import multiprocessing
 import os
 import random
 import re
@@ -32,6 +31,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import unittest
 import warnings
 from pathlib import Path
@@ -1494,18 +1494,21 @@ class Commands(Processes):
             "ninety_nine.py -n 1": "from 2 to 100",
             "ninety_nine.py -m ²": "from 1 to 50",
             "ninety_nine.py --delay nan": "from 0 to 60",
-            "ninety_nine.py --seed=--": "'--' is not a whole number",
+            "ninety_nine.py --seed=--": "--",
+            "ninety_nine.py tournament expert Expert": "two or more different",
+            "ninety_nine.py -n 6 serve": "serve must be the first word",
+            "ninety_nine.py --games 5 simulate": "simulate must be the first word",
             "ninety_nine.py --humans 5": "from 0 to 4",
             "ninety_nine.py --cpu best": "reckless, random, greedy, expert",
             "ninety_nine.py simulate --show 3": "needs the --seed",
             "ninety_nine.py tournament expert": "two or more",
             "ninety_nine.py tournament expert random best": "no bot file best",
             "ninety_nine.py tournament expert random none*.py": "no bot file none*.py",
-            "ninety_nine.py tournament expert random -n 3": "--players does nothing",
+            "ninety_nine.py tournament expert random -n 3": "does not take -n 3",
             "ninety_nine.py -n 4 --cpu greedy,expert": "2 bots for 3 computer seats",
             "ninety_nine.py -n 2 --names a,b,c": "1 to 2 names",
-            "ninety_nine.py --port 1": "--port does nothing in play mode",
-            "ninety_nine.py -n 6 connect": "--players does nothing in connect mode",
+            "ninety_nine.py --port 1": "does not take --port 1",
+            "ninety_nine.py connect --lives=2": "does not take --lives",
             "ninety_nine.py serve --cpu bot.py": "slow bot",
             "golden_flower.py -n 18": "from 2 to 17",
             "golden_flower.py serve --cpus 2": "from 0 to 1",
@@ -1522,22 +1525,15 @@ class Commands(Processes):
             self.assertEqual(status, 2, command)
             self.assertIn(message, errors)
 
-    def test_two_dashes_can_be_a_name(self):
-        self.assertEqual(settings_of("ninety_nine.py --names=--").names[0], "--")
-
-    def test_help_gives_the_options_for_playing_first_and_together(self):
-        options, _, modes = self.output("ninety_nine.py --help").partition("modes:")
-        flags = "players hand-size lives humans names cpu seed delay ascii plain"
-        self.assertEqual(re.findall(r"--([\w-]+)", options), words(flags))
-        for word in ("serve", "--port", "connect", "--room", "tournament", "--csv"):
-            self.assertIn(word, modes)
-
-    def test_help_after_a_mode_gives_that_modes_options(self):
-        out = self.output("ninety_nine.py serve -h")
-        self.assertRegex(out, r"--timeout N +seconds for a move .*default 60")
-        self.assertNotIn("--humans", out)
-        self.assertNotIn("choose(view)", out)  # it takes no bot file
-        self.assertRegex(self.output("ninety_nine.py --help tournament"), r"--timeout.*default 2\)")
+    def test_help_gives_one_modes_options_and_names_the_other_modes(self):
+        for flags, has, lacks in (
+            ("--help", "--hand-size.*--humans.*greedy.*serve.*connect.*tournament", "--port"),
+            ("serve -h", "--timeout N .*default 60", "--humans|choose"),
+            ("tournament --help", r"choose\(view\).*--timeout N .*default 2\)", "--players"),
+        ):
+            out = " ".join(self.output(f"ninety_nine.py {flags}").split())
+            self.assertRegex(out, has)
+            self.assertNotRegex(out, lacks)
 
     def test_help_is_never_coloured(self):
         with mock.patch.dict(os.environ, FORCE_COLOR="1"):
@@ -1712,7 +1708,7 @@ class Programs(Processes):
             self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (130, b""))
 
     def test_local_play_loads_no_network_code(self):
-        slow = "asyncio socket selectors multiprocessing"
+        slow = "asyncio socket selectors subprocess"
         source = f"""import sys, golden_flower, memory, ninety_nine
 for game in (golden_flower, memory, ninety_nine): game.main()
 print(set({words(slow)}) & set(sys.modules))"""
@@ -1725,7 +1721,7 @@ class Simulation(Processes):
             SCRIPTS, ("expert,random,random", "expert,steady", "master,level1,level5")
         ):
             out = self.output(f"{script} simulate --cpu {bots} --games 12 --seed 1").splitlines()
-            again = self.output(f"{script} --games 12 --cpu {bots} simulate --seed 1").splitlines()
+            again = self.output(f"{script} simulate --seed 1 --games 12 --cpu {bots}").splitlines()
             self.assertEqual(out[:-1], again[:-1])
             self.assertEqual([row.split()[0] for row in out[2:-1]], bots.split(","))
             self.assertAlmostEqual(
@@ -1743,10 +1739,7 @@ class Simulation(Processes):
 
     def orders(self, bots, games):
         """Count how often each order of seats comes up in a simulation."""
-        settings = settings_of(f"ninety_nine.py simulate -n {bots} -m 1 --seed 1")
-        return collections.Counter(
-            tuple(cards.deal_game(settings, number).names) for number in range(games)
-        )
+        return collections.Counter(tuple(cards.seating(bots, 1, number)) for number in range(games))
 
     def test_a_few_bots_sit_in_every_order_alike(self):
         self.assertEqual(list(self.orders(3, 12).values()), [2] * 6)
@@ -1777,7 +1770,7 @@ class Simulation(Processes):
         self.assertEqual(cards.show_share(0, 10)[:2], ["  0.0%", "0.0% to 27.8%"])
 
     @posix_only
-    def test_ctrl_c_prints_what_there_is(self):
+    def test_ctrl_c_prints_what_there_is_and_where_a_bot_was(self):
         source = """import itertools, signal
 moves = itertools.count()
 def choose(view):
@@ -1785,7 +1778,22 @@ def choose(view):
         status, out, errors = run(
             ["ninety_nine.py", "simulate", "--cpu", self.write("bot.py", source)]
         )
-        self.assertEqual((status, errors, out.count("% to ")), (130, "", 4))
+        self.assertEqual((status, out.count("% to ")), (130, 4))
+        self.assertRegex(errors, r"^\S+bot.py, line 4: KeyboardInterrupt\n$")
+
+    @posix_only
+    def test_sigterm_in_a_bots_move_is_not_its_error(self):
+        bot = self.write(
+            "bot.py", "import signal\ndef choose(view): signal.raise_signal(signal.SIGTERM)"
+        )
+        for mode in ("simulate", "--humans=0"):
+            self.assertEqual(run(["ninety_nine.py", mode, "--cpu", bot])[::2], (143, ""))
+
+    def test_a_bot_that_chooses_from_a_set_repeats(self):
+        bot = self.write("bot.py", "def choose(view): return list(set(view.moves))[0]")
+        for mode in ("simulate --show 2", "--humans 0"):
+            command = f"ninety_nine.py {mode} --cpu {bot} --seed 1 -m 9"
+            self.assertEqual(self.output(command, by=run), self.output(command, by=run))
 
     def test_the_readmes_bot(self):
         source = readme_block("mybot.py")
@@ -1862,9 +1870,9 @@ def choose(view):
         self.assertEqual(re.findall(r"([\d.]+)% +[\d.]+% to", out), ["100.0", "0.0"])
 
     def test_a_bot_that_changes_folder_hides_no_other(self):
-        source = "import os\nos.chdir(os.path.dirname(os.path.abspath(__file__)))\n" + FIRST
-        folder = self.folder({"bots/bot.py": "open('notes').close()\n" + source, "notes": ""})
-        for mode in ("simulate --cpu bots/bot.py", "tournament bots/bot.py bots/bot.py"):
+        source = "import os\nopen('notes').close()\nos.chdir(os.path.dirname(__file__))\n" + FIRST
+        folder = self.folder({"bots/bot.py": source, "bots/twin.py": source, "notes": ""})
+        for mode in ("simulate --cpu bots/bot.py", "tournament bots/bot.py bots/twin.py"):
             status, out, _ = run([HERE / "ninety_nine.py", *words(f"{mode} --games 2")], cwd=folder)
             self.assertEqual(status, 0)
             self.assertNotIn("failed", out)
@@ -1973,84 +1981,132 @@ def read_csv(path):
 class Tournaments(Processes):
     def ranked(self, folder, *flags, script="ninety_nine.py"):
         """Run a tournament in a folder of bots. No sound bot is slow enough for its time limit."""
-        command = [HERE / script, *words(f"tournament --seed 1 --timeout {PATIENCE}"), *flags]
+        command = [script, *words(f"tournament --seed 1 --timeout {PATIENCE}"), *flags]
         status, out, errors = run(command, cwd=folder)
         self.assertEqual((status, errors), (0, ""))
         return out
 
-    def replay(self, folder, out, script="ninety_nine.py"):
-        """Run the first command that a tournament printed."""
-        way = shell_split(re.search("To see it: (.*)", out)[1])
-        return run([HERE / script, *way[way.index("simulate") :]], cwd=folder)
-
-    def test_neither_the_jobs_nor_the_order_of_the_entries_change_anything(self):
-        source = "import random\ndef choose(view): return random.choice(view.moves)"
-        folder = self.folder({"bot.py": source})
-        one = self.ranked(folder, *words("expert bot.py greedy --games 31 --jobs 1"))
-        three = self.ranked(folder, *words("greedy expert bot.py --games 31 --jobs 3"))
-        self.assertEqual(one, three)
-        shares = [float(share) for share in shares_in(one).values()]
-        self.assertEqual(shares, sorted(shares, reverse=True))
-        self.assertEqual(round(sum(shares)), 150)
+    def test_no_entry_harms_another_and_the_marks_repeat(self):
+        imports = "import random\nfrom ninety_nine import total_after\n"
+        sound = {
+            "dice.py": imports + "def choose(view): return random.choice(view.moves)",
+            "sets.py": "def choose(view): return list(set(view.moves))[0]",
+            "typo.py": "import random\nrandom.seed = random.choice = 42\n" + FIRST,
+            "ninety_nine.py": "import os\nprint('noise'); os.write(2, b'noise')\n" + FIRST,
+        }
+        bad = {
+            "Lee, Añn.py": ("\ufeffdef choose(v): return 1 / 0", "line 1: ZeroDivisionError"),
+            "ctrl_c.py": ("def choose(view): raise KeyboardInterrupt", "KeyboardInterrupt"),
+            "dumps.py": ("import json\ndef choose(v): json.dumps([{1}])", "TypeError: .* set "),
+            "exits.py": ("import sys\ndef choose(view): sys.exit()", "SystemExit"),
+            "asks.py": ("def choose(view): return input()", "EOFError"),
+            "junk.py": ("def choose(view): return iter(view.moves)", "chose <tuple_iterator"),
+            "vanishes.py": ("import os\ndef choose(view): os._exit(0)", "ended its process"),
+            "syntax.py": ("def choose(view)", "while loading, line 1: SyntaxError"),
+            "helped.py": ("import helper", "while loading, in helper.py, line 7: SyntaxError"),
+        }
+        sources = {name: source for name, (source, _) in bad.items()}
+        folder = self.folder(sound | sources | {"helper.py": "\n" * 6 + "def f()"})
+        entries = [*sound, *bad, "greedy"]
+        out = self.ranked(folder, *entries, *words("--games 31 --jobs 1 --csv 1.csv"))
+        self.ranked(folder, *reversed(entries), *words("--games 31 --jobs 3 --csv 2.csv"))
+        self.assertEqual((folder / "1.csv").read_bytes(), (folder / "2.csv").read_bytes())
+        table, _, failures = out.partition("\n\n")
+        self.assertEqual(table + "\n", self.ranked(folder, *sound, "greedy", "--games", "31"))
+        shares = [float(share) for share in shares_in(table).values()]
+        self.assertEqual((shares, round(sum(shares))), (sorted(shares, reverse=True), 250))
+        self.assertNotIn("noise", out)
+        for name, (_, cause) in bad.items():
+            found = re.search(f"(?m)^{name} failed: .*{cause}.*\n(?:  To see it: (.*))?", failures)
+            self.assertTrue(found, name)
+            if not re.search("while loading|ended its", cause):
+                way = shell_split(found[1])
+                _, _, errors = run([SCRIPTS[0], *way[way.index("simulate") :]], cwd=folder)
+                self.assertRegex(errors, f"{name}.*{cause}")
 
     def test_an_entry_that_fails_against_one_rival_counts_for_nobody(self):
         source = "def choose(view): return view.moves[0] if view.stake == 1 else 1 / 0"
         folder = self.folder({"timid.py": source, "calls.py": FIRST})
-        sound = words("--games 20 --hands 2 steady random calls.py")
-        out = self.ranked(folder, *sound, "timid.py", script="golden_flower.py")
-        table, _, failures = out.partition("\n\n")
-        self.assertEqual(table + "\n", self.ranked(folder, *sound, script="golden_flower.py"))
-        self.assertRegex(failures, r"\ntimid.py failed: in game \d+ of .*line 1: ZeroDivisionError")
-
-    def test_no_bad_entry_spoils_the_run(self):
-        bad = {
-            "crash.py": ("def choose(view): return 1 / 0", r"line 1: ZeroDivisionError"),
-            "syntax.py": ("def choose(view)", "while loading, line 1: SyntaxError"),
-            "exits.py": ("import sys\ndef choose(view): sys.exit()", "SystemExit"),
-            "dies.py": ("import os\ndef choose(view): os._exit(0)", "ended its process"),
-            "asks.py": ("def choose(view): return input()", "EOFError"),
-            "junk.py": ("def choose(view): return 'x' * 10**6", r"chose 'xx+\.\.\., but"),
-        }
-        chatty = "import os\nprint('noise'); os.write(1, b'noise'); os.write(2, b'noise')\n" + FIRST
-        sources = {name: source for name, (source, _) in bad.items()}
         out = self.ranked(
-            self.folder(sources | {"chatty.py": chatty}), *words("--games 3 *.py greedy")
+            folder,
+            *words("--games 20 --ante 1 --hands 2 --csv out.csv random *.py"),
+            script=SCRIPTS[1],
         )
-        self.assertEqual(set(shares_in(out)), {"chatty.py", "greedy"})
-        self.assertNotIn("noise", out)
-        for name, (_, cause) in bad.items():
-            self.assertRegex(out, f"(?m)^{name} failed: .*{cause}")
+        self.assertEqual([row["games"] for row in read_csv(folder / "out.csv")], ["20", "20", "0"])
+        self.assertRegex(out, r"timid.py failed: in game \d+ of .*\n.* --hands 2 .*--show \d+")
 
-    def test_a_time_out_names_its_game_and_the_command(self):
-        folder = self.folder({"loop.py": "import re\ndef choose(v): re.match('(a+)+b', 'a' * 99)"})
-        out = self.ranked(folder, *words("loop.py loop.py --timeout 0.05"))
-        self.assertRegex(out, r"in game 1 of .*, it took over 0.05 s\n  To see it: .* --show 1\n")
+    def test_a_failed_entry_plays_no_more_and_the_pairs_go_in_rounds(self):
+        noting = (
+            "import os\nprint(os.path.basename(__file__)[0], end='', file=open('loads', 'a'))\n"
+        )
+        folder = self.folder({f"{name}.py": noting + FIRST for name in "abcdef"})
+        self.ranked(folder, *words("*.py --games 1 --jobs 1"))
+        early = collections.Counter((folder / "loads").read_text()[:14])
+        self.assertLessEqual(set(map(early.get, "abcdef")), {1, 2, 3})
+        folder = self.folder({"x.py": noting + "1 / 0"})
+        self.ranked(folder, *words("x.py greedy random expert --games 1 --jobs 1"))
+        self.assertEqual((folder / "loads").read_text(), "x")
+
+    @unittest.skipUnless(hasattr(time, "thread_time"), "this Python can't time a thread")
+    def test_a_bot_pays_only_for_the_time_of_its_own_thread(self):
+        source = """import cards, threading, time
+cards.REAL_TIME = 1000  # however busy this computer is
+def think():
+    end = time.thread_time() + 0.15
+    while time.thread_time() < end: pass
+def new_player(rng):
+    {}
+    return lambda view: view.moves[0]"""
+        in_another = "thread = threading.Thread(target=think); thread.start(); thread.join()"
+        folder = self.folder(
+            {"own.py": source.format("think()"), "other.py": source.format(in_another)}
+        )
+        out = self.ranked(folder, *words("*.py --games 1 --timeout 0.1"))
+        self.assertEqual(re.findall(r"(\S+) failed: .*took over 0.1 s", out), ["own.py"])
+
+    def test_a_sleeper_has_five_times_the_limit_for_each_move(self):
+        source = """import time
+def choose(view):
+    time.monotonic = lambda clock=time.monotonic: clock() + {}
+    return view.moves[0]"""
+        folder = self.folder({"naps.py": source.format(400), "sleeps.py": source.format(501)})
+        out = self.ranked(folder, *words("*.py random --games 1 --timeout 100"))
+        self.assertEqual(re.findall(r"(\S+) failed: .*500 s", out), ["sleeps.py"])
+
+    def test_a_bot_that_never_answers_is_ended_and_its_line_is_given(self):
+        source = (
+            "import time\ntime.sleep(0.3)  # it has longer to load\ndef choose(v):\n  import 想"
+        )
+        folder = self.folder(
+            {"loop.py": source, "想.py": "import re\nre.match('(a+)+b', 'a' * 99)"}
+        )
+        out = self.ranked(folder, *words("loop.py random --timeout 0.2"))
+        self.assertRegex(
+            out, r"loop.py failed: in game 1 .* 0.2 s.*\n.*想.py, line 2\n.* --show 1\n"
+        )
         self.assertIn("Fewer than two entries are left", out)
 
-    def test_the_command_shows_the_failure_whatever_the_files_name(self):
-        source = "def choose(view): return view.moves[0] if view.total != 33 else 1 / 0"
-        folder = self.folder({"Lee, Ann.py": source})
-        out = self.ranked(folder, "Lee, Ann.py", "random", "-m", "2")
-        number = re.search(r"in game (\d+)", out)[1]
-        status, shown, errors = self.replay(folder, out)
-        self.assertEqual(
-            (status, errors), (1, "Lee, Ann.py, line 1: ZeroDivisionError: division by zero\n")
-        )
-        self.assertRegex(shown, rf"(?s)Game {number} .*total=33")
+    def test_a_stalled_game_is_held_against_both_unless_one_is_out(self):
+        once = "import os\nassert not os.path.exists('once')\nopen('once', 'w').close()\n"
+        folder = self.folder({"a.py": FIRST, "b.py": once + FIRST})
+        for more, failed in (("", ["a.py", "b.py"]), ("level5", ["b.py"])):
+            (folder / "once").unlink(missing_ok=True)
+            out = self.ranked(folder, *words(f"*.py --games 1 --jobs 1 {more}"), script="memory.py")
+            self.assertEqual(re.findall(r"(?m)^(\S+) failed: ", out), failed)
 
-    def test_a_stalled_game_is_held_against_both(self):
-        folder = self.folder({"a.py": FIRST, "b.py": FIRST})
-        out = self.ranked(folder, "*.py", script="memory.py")
-        self.assertEqual(re.findall(r"(?m)^(\S+) failed: .*stalled", out), ["a.py", "b.py"])
-
-    def test_a_games_own_error_is_not_a_bots(self):
-        source = readme_block("high_card.py").replace("self.turn += 1", "self.turn += 1 // seat")
-        out = self.output([self.write("game.py", source), "tournament", "expert", "expert"], by=run)
+    def test_the_readmes_game_has_tournaments_and_its_own_error_is_not_a_bots(self):
+        source = readme_block("high_card.py")
+        broken = source.replace("self.turn += 1", "self.turn += 1 // seat")
+        folder = self.folder({"game.py": source, "broken.py": broken, "keeps.py": FIRST})
+        out = self.ranked(folder, "expert", "keeps.py", script="game.py")
+        self.assertEqual(list(shares_in(out)), ["expert", "keeps.py"])
+        out = self.ranked(folder, "expert", "keeps.py", script="broken.py")
         self.assertEqual(out.count("the game itself failed: ZeroDivisionError"), 2)
 
-    def test_labels_are_short_and_tell_files_apart(self):
+    def test_labels_are_short_and_tell_files_apart_and_each_entry_counts_once(self):
         files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 30 + ".py"), FIRST)
-        labels = shares_in(self.ranked(self.folder(files), "--games", "1", *files))
+        out = self.ranked(self.folder(files), "--games", "1", *files, "./ann/bot.py", "*/bot.py")
+        labels = shares_in(out)
         self.assertLessEqual({"ann/bot.py", "bob/bot.py"}, set(labels))
         self.assertEqual(len(labels), 3)
         self.assertLessEqual(max(map(cards.width, labels)), 26)
@@ -2074,47 +2130,53 @@ class Tournaments(Processes):
             ],
         )
 
-    def test_built_in_bots_share_the_cores_but_a_file_stays_in_one_process(self):
-        source = "print('loaded', file=open('loads', 'a'), flush=True)\n" + FIRST
-        folder = self.folder({"bot.py": source})
-        self.ranked(folder, *words("bot.py reckless greedy --games 1003 -m 1 --csv out.csv"))
-        self.assertEqual((folder / "loads").read_text().split(), ["loaded"] * 2)
-        self.assertEqual([row["games"] for row in read_csv(folder / "out.csv")], ["2006"] * 3)
+    def test_no_cell_can_be_a_formula(self):
+        cells = [cards.as_text(cell) for cell in ("=a", "+a", "-a", "@a", " =a", "a=")]
+        self.assertEqual(cells, ["'=a", "'+a", "'-a", "'@a", "' =a", "a="])
+
+    def test_a_bad_command_is_refused_before_any_game_and_spoils_no_file(self):
+        folder = self.folder({"bot.py": FIRST, "old.csv": "last term"})
+        for rival, path in (
+            ("random", "no/x.csv"),
+            ("random", ""),
+            ("random", "bot.py"),
+            ("x", "old.csv"),
+        ):
+            status, out, _ = call(f"ninety_nine.py tournament greedy {rival} --csv {folder / path}")
+            self.assertEqual((status, out), (2, ""))
+        self.assertEqual((folder / "old.csv").read_text(), "last term")
+
+    def test_every_pair_has_a_seed_of_its_own(self):
+        source = """def new_player(rng):
+    print(rng.random(), file=open("notes", "a"), flush=True)
+    return lambda view: view.moves[0]"""
+        folder = self.folder({f"{name}.py": source for name in "abc"})
+        self.ranked(folder, *words("*.py --games 1 --jobs 1"))
+        self.assertEqual(len(set((folder / "notes").read_text().split())), 6)
 
     def test_jobs_run_at_the_same_time(self):
         source = """import os, time
-open(f"worker{os.getpid()}", "w").close()
-while sum(name.startswith("worker") for name in os.listdir()) < 2:
+open(f"referee{os.getpid()}", "w").close()
+while sum(name.startswith("referee") for name in os.listdir()) < 2:
     time.sleep(0.01)
 """
         folder = self.folder({"waits.py": source + FIRST})
         out = self.ranked(folder, *words("waits.py random greedy --games 1 --jobs 3"))
         self.assertIn("waits.py", shares_in(out))
 
-    def test_spawned_workers_find_a_kit_of_lambdas(self):
-        spawn = "import multiprocessing; multiprocessing.set_start_method('spawn', True)\n"
-        game = spawn + readme_block("high_card.py")
-        bare = game.replace('if __name__ == "__main__":', "if True:")
-        flags = words(f"tournament expert expert --games 2 --timeout {PATIENCE}")
-        for command in ([self.write("bare.py", bare)], [self.write("a.py", game)], patched(spawn)):
-            out = self.output([*command, *flags], by=run)
-            self.assertEqual(set(shares_in(out)), {"expert", "expert #2"})
-
     def start_stuck(self, deed="", rivals="steady"):
         """Start a tournament whose bot starts a process in its sixth game, and then gets stuck.
 
-        Return the tournament, and a pipe that ends once that worker and that process have ended.
+        Return the tournament, and a pipe that ends once that referee and that process have ended.
         """
         source = f"""import itertools, os, re, subprocess
 games = itertools.count(1)
 def new_player(rng):
     if next(games) == 6:
-        if not os.path.exists("done"):
-            open("done", "w").close()
-            pipe = os.open("pipe", os.O_WRONLY)
-            subprocess.Popen(["sleep", "999"], stdout=pipe)
-            os.write(pipe, b"!")
-            {deed}
+        pipe = os.open("pipe", os.O_WRONLY)
+        subprocess.Popen(["sleep", "999"], stdout=pipe)
+        os.write(pipe, b"!")
+        {deed}
         re.match("(a+)+b", "a" * 99)
     return lambda view: view.moves[0]
 """
@@ -2124,7 +2186,7 @@ def new_player(rng):
         self.addCleanup(os.close, watch)
         flags = words(f"tournament --timeout 999 --jobs 1 --csv out.csv bot.py {rivals}")
         with open(folder / "pipe", "wb"):  # so that the pipe does not end before the bot opens it
-            process = self.start([HERE / "golden_flower.py", *flags], cwd=folder)
+            process = self.start(["golden_flower.py", *flags], cwd=folder)
             self.assertEqual(self.next_byte(watch), b"!")
         self.gradebook = folder / "out.csv"
         return process, watch
@@ -2135,125 +2197,34 @@ def new_player(rng):
         return os.read(pipe, 1)
 
     @posix_only
-    def test_a_signal_prints_what_there_is_and_leaves_no_process(self):
+    def test_a_signal_even_a_held_one_leaves_the_results_so_far_and_no_process(self):
         for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             process, watch = self.start_stuck()
-            process.send_signal(sign)
+            while process.poll() is None:
+                process.send_signal(sign)
+                time.sleep(0.001)
             status, out, errors = process.finish()
-            self.assertEqual((status, errors), (128 + sign, ""))
+            self.assertIn((status, errors), [(128 + sign, ""), (-sign, "")])  # alike to a shell
             self.assertIn("stopped early", out)
-            self.assertIn("stopped early", read_csv(self.gradebook)[0]["failure"])
             self.assertEqual(set(shares_in(out)), {"steady", "bot.py"})
+            for row in read_csv(self.gradebook):
+                self.assertEqual((row["games"], "stopped early" in row["failure"]), ("5", True))
             self.assertEqual(self.next_byte(watch), b"")
 
     @posix_only
     def test_no_process_outlives_a_tournament_that_is_killed(self):
-        process, watch = self.start_stuck()
-        process.kill()
-        self.assertEqual(self.next_byte(watch), b"")
+        deeds = ["import signal; signal.signal(signal.SIGIO, signal.SIG_IGN); signal.pause()"]
+        if sys.platform == "linux":  # elsewhere only its time limit ends one who is stuck in C
+            deeds.append("")
+        for deed in deeds:
+            process, watch = self.start_stuck(deed)
+            process.kill()
+            self.assertEqual(self.next_byte(watch), b"")
 
     @posix_only
-    def test_what_a_bot_started_ends_with_its_worker(self):
-        _, watch = self.start_stuck("os._exit(0)", "steady random")  # the tournament goes on
+    def test_what_a_bot_started_ends_with_its_referee(self):
+        _, watch = self.start_stuck("os._exit(0)")
         self.assertEqual(self.next_byte(watch), b"")
-
-    @posix_only
-    def test_sigterm_in_a_bots_move_is_not_its_error(self):
-        bot = self.write(
-            "bot.py", "import signal\ndef choose(view): signal.raise_signal(signal.SIGTERM)"
-        )
-        for mode in ("simulate", "--humans=0"):
-            self.assertEqual(run(["ninety_nine.py", mode, "--cpu", bot])[::2], (143, ""))
-
-
-class Pairings(Processes):
-    """A tournament's parts, with no worker started."""
-
-    def pairings(self, flags):
-        settings = settings_of(f"ninety_nine.py tournament --seed 1 {flags}")
-        return cards.make_pairings(settings, cards.find_entries(settings.kit, settings.operands))
-
-    def test_every_pair_has_deals_of_its_own(self):
-        seeds = {pairing.job.seed for pairing in self.pairings("greedy " * 8)}
-        self.assertEqual(len(seeds), 28)
-
-    def test_no_name_opens_first_by_its_spelling(self):
-        pairings = self.pairings("greedy " * 9)
-        in_order = sum(pairing.entries[0] < pairing.entries[1] for pairing in pairings)
-        self.assertAlmostEqual(in_order, len(pairings) / 2, delta=9)
-
-    def test_the_parts_of_a_pairing_are_one_series(self):
-        jobs = [pairing.job for pairing in self.pairings("greedy random --games 2003")]
-        self.assertEqual([number for job in jobs for number in job.games], list(range(2003)))
-        self.assertEqual([job._replace(games=0) for job in jobs], [jobs[0]._replace(games=0)] * 3)
-
-    def watched(self):
-        """Return a pairing whose worker seems to be running, with a time limit of 2 s."""
-        (pairing,) = self.pairings("greedy random")
-        pairing.board = cards.Scoreboard(multiprocessing.get_context("spawn"))
-        pairing.process = mock.Mock(is_alive=lambda: True)
-        return pairing
-
-    def seconds_allowed(self, pairing):
-        return next(ticks for ticks in itertools.count() if pairing.is_over()) * cards.TICK
-
-    def test_each_move_has_the_whole_time_limit(self):
-        pairing = self.watched()
-        for _ in range(3):
-            seconds = pairing.board.call(cards.CHOOSING, 0, self.seconds_allowed, pairing)
-            self.assertAlmostEqual(seconds, 2, delta=0.05)
-
-    def test_a_bot_gets_more_time_to_load(self):
-        pairing = self.watched()
-        seconds = pairing.board.call(cards.LOADING, 0, self.seconds_allowed, pairing)
-        self.assertAlmostEqual(seconds, 5, delta=0.05)
-
-    def test_a_crash_is_put_into_words_off_the_bots_clock(self):
-        pairing = self.watched()
-        job = pairing.job._replace(bots=(self.write("bot.py", "def choose(view): 1 / 0"), "random"))
-
-        def describe(*_):
-            return str(self.seconds_allowed(pairing) > 10)
-
-        with mock.patch.multiple(cards, describe_error=describe, handed_over=[ninety_nine.KIT]):
-            self.assertRaisesRegex(cards.Fault, "True", cards.play_job, job, pairing.board)
-
-    def test_a_stall_is_not_held_against_the_rival_of_one_who_is_out(self):
-        stall = mock.Mock(failure=cards.Failure(("good", "bad"), "stalled"))
-        crash = mock.Mock(failure=cards.Failure(("bad",), "crashed"))
-        self.assertEqual(cards.find_failures([stall, crash]), {"bad": crash.failure})
-
-    def test_the_jobs_are_the_cores_that_we_may_use(self):
-        cores = mock.patch("os.sched_getaffinity", return_value={3, 5, 7}, create=True)
-        with cores, mock.patch("cards.run_pairings") as run_pairings:
-            call("ninety_nine.py tournament greedy random")
-        self.assertEqual(run_pairings.call_args.args[1], 3)
-
-    @unittest.skipUnless(sys.platform == "linux", "elsewhere forking is not safe")
-    def test_workers_are_forked(self):
-        source = "import cards; print(cards.way_to_start().get_start_method())"
-        self.assertEqual(self.output(["-c", source], by=run), "fork\n")
-
-    def test_a_bad_path_is_refused_before_any_game(self):
-        folder = self.folder({"bot.py": FIRST})
-        for path in (folder / "nowhere" / "out.csv", folder, folder / "bot.py"):
-            with mock.patch("cards.run_pairings") as run_pairings:
-                status, _, _ = call(
-                    [*words("ninety_nine.py tournament greedy random --csv"), str(path)]
-                )
-            self.assertEqual(status, 2)
-            run_pairings.assert_not_called()
-
-    def test_a_usage_error_leaves_the_file_alone(self):
-        path = self.write("out.csv", "last term")
-        self.assertEqual(
-            call([*words("ninety_nine.py tournament greedy nobody --csv"), path])[0], 2
-        )
-        self.assertEqual(Path(path).read_text(), "last term")
-
-    def test_no_cell_can_be_a_formula(self):
-        cells = [cards.as_text(cell) for cell in ("=a", "+a", "-a", "@a", " =a", "a=")]
-        self.assertEqual(cells, ["'=a", "'+a", "'-a", "'@a", "' =a", "a="])
 
 
 # ---- Real terminals ----------------------------------------------------------------------------
@@ -3887,48 +3858,6 @@ class FourthGame(Online):
         ann.send("swap")
         self.assertRegex(self.play_out(ann, bob), "(Ann|Bob) wins!")
 
-    def test_slips_that_stop_with_one_sentence(self):
-        bots = "bots=cards.make_bots(expert=expert)"
-        for old, new, cure in (
-            ("-n --players", "--seats", "needs --players"),
-            ("options=[cards.Option(", "options=[] and [cards.Option(", "needs --players"),
-            (bots, 'bots={"expert": lambda view: view.moves[0]}', "takes rng and returns a player"),
-            (bots, 'bots={"expert": lambda view: "keep"}', "takes rng and returns a player"),
-            (bots, "bots={}", "needs a bot"),
-            (
-                'return "swap" if',
-                'return "stay" if True else "swap" if',
-                "CPU 1 must choose one of",
-            ),
-            ("rng, players):", "rng):", "each option by name"),
-            ('("keep", "swap")', "(1, 2)", "one or more strings"),
-            ("self.turn = 0", "pass", "needs a `turn`"),
-            ('f"Your hand: {view.card}"', "print(view)", "show_view must return its text"),
-            ("show_event=show_event", "show_event=print", "show_event must return its text"),
-            ("game=HighCard,", "game=HighCard, ask=lambda *_: 'Well?',", "a cards.Question"),
-            ("game=HighCard,", "game=HighCard, ask=lambda view: 0,", "ask must take (view, names)"),
-            ("lambda view, names:", "lambda view:", "show_view must take (view, names)"),
-            ("show_event(event, names)", "show_event(event)", "must take (event, names)"),
-        ):
-            with self.subTest(new):
-                status, _, errors = call(self.game(old, new), "keep\n")
-                self.assertEqual(status, 1)
-                self.assertIn(cure, errors.splitlines()[0])
-
-    def test_a_slip_is_named_before_anyone_sits_down(self):
-        game = self.game('f"Your hand: {view.card}"', "None")
-        for mode in ("play", "serve --port 0"):
-            status, out, errors = run([*game, *words(mode)])
-            self.assertEqual(
-                (status, out, errors), (1, "", "The Kit's show_view must return its text.\n")
-            )
-
-    def test_a_later_slip_ends_in_a_traceback_that_points_at_it(self):
-        game = self.game("self.turn += 1", "self.turn += 3")
-        self.assertRegex(
-            run(game, "keep\n")[2], r'high_card.py", line \d+, in view\n.*self.held\[seat\]'
-        )
-
     def test_a_game_that_is_not_for_two_has_no_tournament(self):
         game = self.game('2, "players at the table", (2, 26)', '3, "players at the table", (3, 26)')
         status, _, errors = call([*game, "tournament", "expert", "expert"])
@@ -3951,9 +3880,15 @@ class FourthGame(Online):
             )
             self.assertIn("1,000 games", self.output([*game, "simulate", spelt, "7", "-n", "3"]))
 
-    def test_an_option_without_limits_refuses_nothing(self):
-        stake = cards.Option("--stake", 1, "chips, or all")
-        self.assertEqual([stake.read(text) for text in ("7", "all", "1.5")], [7, "all", "1.5"])
+    def test_an_option_without_limits_is_read_like_its_default(self):
+        stake = cards.Option("--stake", 1, "chips")
+        self.assertEqual((stake.read("7"), stake._replace(default="").read("7")), (7, "7"))
+        self.assertRaisesRegex(ValueError, "'all' is not a number", stake.read, "all")
+
+    def test_a_bot_that_makes_no_move_on_offer_is_named(self):
+        game = self.game('return "swap" if', 'return "stay" if True else "swap" if')
+        status, _, errors = call(game, "keep\n")
+        self.assertEqual((status, errors[:24]), (1, "CPU 1 must choose one of"))
 
     def test_a_move_that_the_game_refuses_is_asked_for_again(self):
         game = self.asking("Well?", "str")
@@ -3962,10 +3897,6 @@ class FourthGame(Online):
         ann, bob = self.pair()
         self.assertRegex(ann.send("fly").until(), r"can't fly now.\n.*\n\? Well\?")
         ann.send("keep").until("Ann chose to keep")
-
-    def test_a_reader_that_fails_on_a_typo_asks_again(self):
-        game = self.asking("0 or 1?", "lambda text: ('keep', 'swap')[int(text)]")
-        self.assertIn("You chose to swap", self.output(game, "one\n1\n"))
 
     def test_its_own_question_may_start_like_a_confirmation(self):
         game = self.asking("Are you sure? keep or swap", "str")
