@@ -402,8 +402,9 @@ class Question(NamedTuple):
     """`read` turns a tidied line into an answer or a further question, or raises IllegalMove.
 
     A `kind` of "confirm" checks on a rash move, and piped input answers it "yes" unasked.
-    One of "pause" is never answered by a key that was pressed before it was shown.
+    One of "pause" is not shown until no key is held down.
     Any of its `words` goes to `read` even if a command, such as `status`, is spelt the same.
+    A line that is only the start of both is refused as unclear.
     """
 
     text: str
@@ -422,6 +423,14 @@ def names_same_cards(text: str, word: str) -> bool:
         return False
 
 
+def starting_with(text: str, words: Iterable[str]) -> list[str]:
+    return [word for word in words if tidy(word).startswith(text)]
+
+
+def could_mean(text: str, words: Iterable[str]) -> str:
+    return f"{quote(text)} could mean {listing(words)}. Type a little more."
+
+
 def choose_word(text: str, words: Sequence[str]) -> str:
     """Return the word that a tidied text is, or is the start of; or else raise IllegalMove.
 
@@ -431,11 +440,11 @@ def choose_word(text: str, words: Sequence[str]) -> str:
     if not fits:
         fits = [word for word in words if names_same_cards(text, word)]
     if not fits and text:
-        fits = [word for word in words if tidy(word).startswith(text)]
+        fits = starting_with(text, words)
     if len(set(fits)) == 1:
         return fits[0]
     if fits:
-        raise IllegalMove(f"{quote(text)} could mean {listing(fits)}. Type a little more.")
+        raise IllegalMove(could_mean(text, fits))
     typed = f"{quote(text)} is not a choice here." if text else "You typed nothing."
     raise IllegalMove(f"{typed} Type {listing(words)}.")
 
@@ -527,6 +536,7 @@ def show_winners(winners: Sequence[int], names: Names) -> str:
 
 Commands = Mapping[str, Callable[[], object]]  # by its word, a function that returns the reply
 AGAIN = Question("Play again? (yes or no)", partial(choose_word, words=("yes", "no")), "again")
+TOO_SOON = "That line came before the question, so it was ignored."
 
 
 def show_help(kit: Kit, commands: Iterable[str]) -> str:
@@ -534,14 +544,16 @@ def show_help(kit: Kit, commands: Iterable[str]) -> str:
     return f"{kit.intro}\nYou can also type: {words}.".lstrip()
 
 
-def is_own_word(question: Question, line: str) -> bool:
-    """Whether a line is one of the question's words, which no command may take from it."""
-    return tidy(line) in map(tidy, question.words)
+def is_own_word(line: str, words: Iterable[str]) -> bool:
+    """Whether a line is one of a question's words, which no command may take from it."""
+    return tidy(line) in map(tidy, words)
 
 
-def run_command(line: str, commands: Commands, help_text: str) -> str | None:
-    """Return the reply to a command such as `help`, or None if the line is no command."""
+def run_command(line: str, commands: Commands, help_text: str, words: Sequence[str]) -> str | None:
+    """Return the reply to a command such as `help`, or None if the line is for the question."""
     text = tidy(line)
+    if not text or is_own_word(line, words):
+        return None
     if text in QUIT_WORDS:
         raise Quit
     if text in ("help", "?"):
@@ -550,6 +562,10 @@ def run_command(line: str, commands: Commands, help_text: str) -> str | None:
         return str(commands[text]())
     if text == "hint":
         return "There is no hint for this question."
+    moves = starting_with(text, words)
+    others = starting_with(text, ["help", *commands, *QUIT_WORDS])
+    if moves and others:  # or an `s` that was meant as `status` could surrender
+        return could_mean(text, moves + others)
     return None
 
 
@@ -830,6 +846,14 @@ def take_key() -> bool:
     return bool(waiting and os.read(sys.stdin.fileno(), 4096))
 
 
+def drop_keys() -> bool:
+    """Discard all the keys that are waiting, and say whether there were any."""
+    found = False
+    while take_key():
+        found = True
+    return found
+
+
 def no_status() -> str:
     return "No game has begun."
 
@@ -916,16 +940,17 @@ class Terminal(Screen):
         """
         tell = tell or self.say
         known = self.commands | commands
+        help_text = show_help(self.kit, known)
         while True:
             if question.kind == "confirm" and not self.interactive:
                 line = "yes"
                 question = question._replace(kind="move")  # so it is asked, if that is refused
             else:
-                line = self.put(question)
+                line = self.put(question, tell)
+            if (reply := run_command(line, known, help_text, question.words)) is not None:
+                tell(reply)
+                continue
             try:
-                if (reply := self.reply_to(question, line, known)) is not None:
-                    tell(reply)
-                    continue
                 answer = read_answer(question, line)
             except Retry as reason:
                 status = known.get("status", no_status)
@@ -938,18 +963,14 @@ class Terminal(Screen):
                 return answer
             question = answer
 
-    def reply_to(self, question: Question, line: str, commands: Commands) -> str | None:
-        """Return the reply to a command, or None if the line is meant for the question."""
-        if is_own_word(question, line):
-            return None
-        return run_command(line, commands, show_help(self.kit, commands))
-
-    def put(self, question: Question) -> str:
-        """Show a question, and return the line that is typed for it."""
+    def put(self, question: Question, tell: Watcher) -> str:
+        """Show a question, and return a line that is typed after it has appeared."""
         is_pause = question.kind == "pause" and self.interactive
         while True:
-            if is_pause and self.has_keys:
+            if self.has_keys and is_pause:
                 self.drop_typing()
+            elif self.has_keys and drop_keys():
+                tell(TOO_SOON)
             earliest = self.answered + KEY_REPEAT
             self.say(f"? {question.text}", question.kind)
             line = self.read()
@@ -991,7 +1012,7 @@ class Terminal(Screen):
         with self.keyboard_restored(echo=False):
             while time.monotonic() < quiet_from:
                 time.sleep(0.005)
-                while take_key():
+                if drop_keys():
                     quiet_from = time.monotonic() + KEY_REPEAT
 
     @contextlib.contextmanager
@@ -1390,6 +1411,8 @@ class Story:
         if is_first:
             commands = ["hint"] if self.has_hints else []
             self.terminal.introduce(f"== {self.match.kit.title} ==", *commands)
+            if self.match.people > 1 and not self.shares_keyboard:
+                self.terminal.say("This is not a real terminal, so no hand can be hidden.")
         self.show_deal()
         self.match.play(
             person=self.ask_person,
@@ -1475,33 +1498,19 @@ def wants_another(match: Match, terminal: Terminal, wins: Counter[str]) -> bool:
     return terminal.ask(AGAIN, status=lambda: tally) == "yes"
 
 
-@contextlib.contextmanager
-def replay_shown(flags: str, terminal: Terminal) -> Iterator[None]:
-    """Give the flags that replay a match, however it ends."""
-    try:
-        yield
-    except Fault as error:
-        raise Fault(f"{error}\nThis happens again with {flags}") from None
-    except KeyboardInterrupt:
-        terminal.write("\n")
-        raise
-    finally:
-        terminal.write(f"Replay this game with {flags}\n")
-
-
 def play_locally(settings: Settings, terminal: Terminal) -> None:
-    """Play one match after another, for as long as the people like."""
+    """Play for as long as the people like, and give the flags that replay the last match."""
     wins: Counter[str] = Counter()
     seed = settings.flags["seed"]
     people = deque(settings.names[: settings.people])
     computers = settings.names[settings.people :]
-    for number in itertools.count():
-        names = (*people, *computers)
-        replay = f"--seed {seed}"
-        if names != settings.names:
-            replay += " --names " + shell_words(",".join(people))
-        match = Match(settings._replace(names=names), seed)
-        with replay_shown(replay, terminal):
+    try:
+        for number in itertools.count():
+            names = (*people, *computers)
+            replay = f"--seed {seed}"
+            if names != settings.names:
+                replay += " --names " + shell_words(",".join(people))
+            match = Match(settings._replace(names=names), seed)
             if settings.kit.screen:
                 settings.kit.screen(match, terminal)
             else:
@@ -1509,8 +1518,15 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
             terminal.say(match.show_winners())
             if not wants_another(match, terminal, wins):
                 return
-        seed = stream(seed, "next").randrange(SEEDS)
-        people.rotate(-1)  # so that each opens in turn
+            seed = stream(seed, "next").randrange(SEEDS)
+            people.rotate(-1)  # so that each opens in turn
+    except Fault as error:
+        raise Fault(f"{error}\nThis happens again with {replay}") from None
+    except KeyboardInterrupt:
+        terminal.write("\n")
+        raise
+    finally:
+        terminal.write(f"Replay this game with {replay}\n")
 
 
 # ---- Simulation: computers against each other ----------------------------------------------------
@@ -2532,19 +2548,19 @@ class Guest:
         if not self.question:
             return "It is not your turn, so that line was ignored. To talk, start it with say."
         if self.link and self.link.read_at < self.table.asked_at:
-            return "That line came before the question, so it was ignored."
+            return TOO_SOON
         return ""
 
     def obey(self, line: str, why_not: str) -> None:
         word, rest = first_word(line)
-        is_move = self.question and is_own_word(self.question, line)
+        moves = self.question.words if self.question else ()
         if line == "quit":  # `connect` sends it for Ctrl-D, whatever the question
             raise Quit
         if line.startswith("delay "):
             self.delay = PACE.read(rest)
-        elif word == "say" and not is_move:
+        elif word == "say" and not is_own_word(line, moves):
             self.say(rest)
-        elif not is_move and (reply := self.run_command(line)) is not None:
+        elif (reply := self.run_command(line, moves)) is not None:
             self.reply(reply)
         elif not why_not:
             self.answer(line)
@@ -2571,8 +2587,8 @@ class Guest:
     def show_help(self) -> str:
         return show_help(self.server.settings.kit, [*self.commands(), "say TEXT"])
 
-    def run_command(self, line: str) -> str | None:
-        return run_command(line, self.commands() | NO_HINTS, self.show_help())
+    def run_command(self, line: str, moves: Sequence[str]) -> str | None:
+        return run_command(line, self.commands() | NO_HINTS, self.show_help(), moves)
 
     def answer(self, line: str) -> None:
         assert self.table and self.question
@@ -3021,7 +3037,7 @@ class Server:
             if word == "join":
                 return self.join(link, rest)
             commands = {"rules": lambda: kit.rules} | NO_HINTS
-            reply = run_command(line, commands, show_help(kit, ["rules"]))
+            reply = run_command(line, commands, show_help(kit, ["rules"]), words=())
             link.tell(f"{reply}\n{HOW_TO_JOIN}" if reply else HOW_TO_JOIN)
         except Quit:
             link.bye(THANKS)

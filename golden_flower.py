@@ -46,7 +46,6 @@ class Pattern(enum.IntEnum):
 Strength = tuple[Pattern, tuple[int, ...]]
 
 
-@functools.cache
 def rate(low: int, middle: int, high: int, one_suit: bool) -> Strength:
     """Give the pattern, then the values that decide between hands of that pattern."""
     if (low, middle, high) == (2, 3, 14):
@@ -70,11 +69,9 @@ def rate(low: int, middle: int, high: int, one_suit: bool) -> Strength:
 
 def strength(hand: Hand) -> Strength:
     """Rate three cards: a pair of kings with a nine is (Pattern.PAIR, (13, 9))."""
-    a, b, c = hand
-    values = [VALUES[a.rank], VALUES[b.rank], VALUES[c.rank]]
-    values.sort()
-    low, middle, high = values
-    return rate(low, middle, high, a.suit == b.suit == c.suit)
+    low, middle, high = sorted(VALUES[card.rank] for card in hand)
+    suits = {card.suit for card in hand}
+    return rate(low, middle, high, one_suit=len(suits) == 1)
 
 
 def pattern(hand: Hand) -> Pattern:
@@ -88,11 +85,7 @@ def showdown(hands: Sequence[Hand]) -> list[int]:
     best = max(strengths)
     if best[0] is Pattern.BOMB and min(strengths)[0] is Pattern.SPECIAL_SINGLE:
         best = max(each for each in strengths if each[0] is not Pattern.BOMB)  # Bombs drop out
-    winners = []
-    for index, each in enumerate(strengths):
-        if each == best:
-            winners.append(index)
-    return winners
+    return [index for index, each in enumerate(strengths) if each == best]
 
 
 def compare(a: Hand, b: Hand) -> int:
@@ -105,8 +98,7 @@ def compare(a: Hand, b: Hand) -> int:
 
 MAX_PLAYERS = 17  # 51 of the 52 cards
 MAX_STAKE = 8  # in antes
-MAX_TURNS = 5
-COMPARES = tuple(f"compare {seat}" for seat in range(MAX_PLAYERS))  # the moves, by rival
+MAX_TURNS = 5  # for each player in a hand
 
 Contest = tuple[tuple[int, tuple[Card, ...]], ...]  # the seats and hands in one compare or showdown
 Shares = tuple[tuple[int, int], ...]  # each winner's seat, and the chips that they took
@@ -160,9 +152,10 @@ class Result:
     next_hand: int | None = None
     standings: Sequence[tuple[int, int, int]] = ()  # after the last: each seat, its chips and gain
 
-    def __init__(self, contests: Sequence[Contest], shares: Shares) -> None:
+    def __init__(self, contests: Sequence[Contest], shares: Shares, broke: Sequence[int]) -> None:
         self.contests = contests
         self.shares = shares
+        self.broke = broke  # the seats that lost their last chip in it
 
 
 class GoldenFlower:
@@ -187,6 +180,7 @@ class GoldenFlower:
         self._last_hand = hands
         self._face_down = blind
         self._chips = [chips] * players
+        self._hands_played = [0] * players
         self._hand_number = 0
         self._opener = -1
         self._past: tuple[Past, ...] = ()
@@ -197,7 +191,6 @@ class GoldenFlower:
 
     def _deal(self) -> None:
         """Pass the opening on. Everyone with chips pays the ante and gets three cards."""
-        rng = self._rng
         deck = list(DECK)
         self._hands: dict[int, tuple[Card, ...]] = {}
         self._pot = 0
@@ -206,7 +199,8 @@ class GoldenFlower:
                 ante = min(self._ante, self._chips[seat])
                 self._chips[seat] -= ante
                 self._pot += ante
-                self._hands[seat] = (draw(rng, deck), draw(rng, deck), draw(rng, deck))
+                self._hands[seat] = tuple(draw(self._rng, deck) for _ in range(3))
+                self._hands_played[seat] += 1
         self._playing = tuple(self._hands)
         self._opener = self._playing[0]
         self._blind = self._playing if self._face_down else ()
@@ -323,11 +317,11 @@ class GoldenFlower:
         if chips >= price:
             moves.append("call")
         if chips >= 2 * price:
-            if self._stake < MAX_STAKE * self._ante:
+            if 2 * self._stake <= MAX_STAKE * self._ante:
                 moves.append("raise")
             for rival in self._playing:
                 if rival != seat and self._turns[rival]:
-                    moves.append(COMPARES[rival])
+                    moves.append(f"compare {rival}")
         else:
             moves.append("all-in")
         moves.append("surrender")
@@ -347,13 +341,10 @@ class GoldenFlower:
         shares = split(self._pot, takers)
         for seat, won in shares:
             self._chips[seat] += won
-        shown: Contest = ()
-        for contest in self._contests:
-            for entry in contest:
-                if entry not in shown:
-                    shown += (entry,)
-        self._past += (Past(self._history, shown, shares),)
-        result = Result(self._contests, shares)
+        shown = dict(itertools.chain(*self._contests))  # a hand may have been in several
+        self._past += (Past(self._history, tuple(shown.items()), shares),)
+        broke = [seat for seat in self._hands if not self._chips[seat]]
+        result = Result(self._contests, shares, broke)
         with_chips = len(self._chips) - self._chips.count(0)
         if self._hand_number < self._last_hand and with_chips > 1:
             self._deal()
@@ -363,16 +354,16 @@ class GoldenFlower:
         return result
 
     def _end_match(self) -> list[tuple[int, int, int]]:
-        """Name the winners, and return the standings."""
+        """Name the winners, and return the standings. Of the broke, the last to go is highest."""
         self.turn = None
         self._pot = 0
-        most = max(self._chips)
-        standings = []
-        for seat, chips in enumerate(self._chips):
-            standings.append((seat, chips, chips - self._start_chips))
-            if chips == most:
-                self.winners += (seat,)
-        return standings
+        chips = self._chips
+        seats = range(len(chips))
+        self.winners = tuple(seat for seat in seats if chips[seat] == max(chips))
+        order = sorted(
+            seats, key=lambda seat: (chips[seat], self._hands_played[seat]), reverse=True
+        )
+        return [(seat, chips[seat], chips[seat] - self._start_chips) for seat in order]
 
 
 def draw(rng: random.Random, deck: list[Card]) -> Card:
@@ -380,7 +371,6 @@ def draw(rng: random.Random, deck: list[Card]) -> Card:
     return deck.pop(floor(rng.random() * len(deck)))
 
 
-@functools.lru_cache(maxsize=1024)
 def split(pot: int, takers: tuple[int, ...]) -> Shares:
     """Give each taker's seat and share. Odd chips go one each to the first."""
     share, odd = divmod(pot, len(takers))
@@ -403,16 +393,14 @@ def cost(move: str, price: int, chips: int) -> int:
 
 def rival_in(move: str) -> int:
     """Return 3 for "compare 3"."""
-    return COMPARES.index(move)
+    return int(move.removeprefix("compare "))
 
 
-@functools.cache
-def seats_after(seat: int, players: int) -> tuple[int, ...]:
+def seats_after(seat: int, players: int) -> list[int]:
     """Go once round the table, starting with the next seat."""
-    return tuple((seat + step) % players for step in range(1, players + 1))
+    return [(seat + step) % players for step in range(1, players + 1)]
 
 
-@functools.lru_cache(maxsize=1024)
 def without(seats: tuple[int, ...], seat: int) -> tuple[int, ...]:
     return tuple(each for each in seats if each != seat)
 
@@ -512,12 +500,19 @@ class Outlook(NamedTuple):
     decisive: bool  # this pot is all that we need, so the rivals can't let us have it
 
 
+def dealt_face_down(view: View) -> bool:
+    return bool(view.blind) or view.price > view.stake
+
+
+def turns_taken(view: View, seat: int) -> int:
+    return sum(by == seat and move != "look" for by, move in view.history)
+
+
 def sighted(moves: list[str], view: View) -> list[str]:
     """Keep the moves that a player made after seeing their cards: a blind bet tells nothing."""
     if "look" in moves:
         return moves[moves.index("look") + 1 :]
-    dealt_face_down = view.blind or view.price > view.stake
-    return [] if dealt_face_down else moves
+    return [] if dealt_face_down(view) else moves
 
 
 def size_up(view: View, seat: int) -> Rival:
@@ -554,13 +549,28 @@ def cannot_be_caught(view: View) -> bool:
     return ours > in_play and ours > next_best
 
 
+def can_still_win(view: View) -> bool:
+    """Whether we would win if, from now on, the rivals lost all that the betting lets them."""
+    top_price = MAX_STAKE * view.ante * (2 if dealt_face_down(view) else 1)
+    most_bets = MAX_TURNS + 1  # in a hand, since the compare that ends it costs two
+    in_later_hands = (view.hands - view.hand_number) * (view.ante + most_bets * top_price)
+    chips = list(view.chips)
+    ours = chips[view.seat] + view.pot
+    for seat in seats_after(view.seat, len(chips))[:-1]:
+        bets = most_bets - turns_taken(view, seat) if seat in view.playing else 0
+        loss = min(bets * top_price + in_later_hands, chips[seat])
+        chips[seat] -= loss
+        ours += loss
+    return ours >= max(chips)
+
+
 def own_chips(view: View, chips: Sequence[float]) -> float:
-    """The gambler's `Worth`: a chip is a chip, whatever the score."""
+    """One `Worth`: a chip is a chip, whatever the score."""
     return chips[view.seat]
 
 
 def match_chance(view: View, chips: Sequence[float]) -> float:
-    """The expert's `Worth`: a guess at its chance of winning the match."""
+    """The other `Worth`: a guess at our chance of winning the match."""
     ours = chips[view.seat]
     left = view.hands - view.hand_number
     line = winning_line(view)
@@ -574,6 +584,11 @@ def match_chance(view: View, chips: Sequence[float]) -> float:
     spread = (SWING + left) * view.ante * (len(chips) - 1)  # more players make bigger pots
     leads = [ours - theirs for seat, theirs in enumerate(chips) if theirs and seat != view.seat]
     return prod((1 + lead / hypot(lead, spread)) / 2 for lead in leads)  # an S-curve for each
+
+
+def best_aim(view: View) -> Worth:
+    """Play for the match while it can be won, and after that for chips."""
+    return match_chance if can_still_win(view) else own_chips
 
 
 def prospects(view: View, worth: Worth, takers: Sequence[int], ours: int, theirs: int) -> float:
@@ -623,7 +638,7 @@ def weigh(view: View, worth: Worth) -> Outlook:
 
 def bluff_odds(view: View, outlook: Outlook) -> float:
     """Return how often to bluff: more if the rivals often give up, and less with many to scare."""
-    turns = sum(by == view.seat and move != "look" for by, move in view.history)
+    turns = turns_taken(view, view.seat)
     short = any(view.chips[seat] < 4 * view.stake for seat in outlook.rivals)
     if short or turns == MAX_TURNS - 1 or outlook.decisive:
         return 0  # a showdown is sure to come
@@ -647,7 +662,7 @@ def move_odds(view: View, worth: Worth) -> dict[str, float]:
     if outlook.grade is Grade.FAIR:
         # Only better hands would pay it more, so it ends the betting if it can.
         targets = sorted(rivals_on_offer(view), key=lambda seat: outlook.rivals[seat].draws)
-        return {COMPARES[targets[0]]: 1} if targets else {"call": 1}
+        return {f"compare {targets[0]}": 1} if targets else {"call": 1}
     # A bluff bets just as a strong hand would. An opener's raise would only scare off the weak.
     bets = bluff_odds(view, outlook) if outlook.grade is Grade.WEAK else 1
     may_raise = "raise" in view.moves and (outlook.desperate or not opening(view))
@@ -660,15 +675,17 @@ def draw_move(rng: random.Random, odds: dict[str, float]) -> str:
 
 
 def gambler(rng: random.Random, view: View) -> str:
-    """Play every hand for chips, and ignore the score."""
-    return draw_move(rng, move_odds(view, own_chips))
+    """Play for chips, and heed the score only when giving up this hand would lose the match."""
+    them = without(view.playing, view.seat)
+    may_give_up = prospects(view, match_chance, them, 0, 0) > 0
+    return draw_move(rng, move_odds(view, own_chips if may_give_up else best_aim(view)))
 
 
 def expert(rng: random.Random, view: View) -> str:
     """Play to win the match, which can mean sitting on a lead."""
     if cannot_be_caught(view):
         return "surrender"
-    return draw_move(rng, move_odds(view, match_chance))
+    return draw_move(rng, move_odds(view, best_aim(view)))
 
 
 BOTS = cards.make_bots(random=random_move, steady=steady, gambler=gambler, expert=expert)
@@ -682,7 +699,7 @@ Best first: Bomb (three alike), Golden Straight, Golden (one suit), Straight, Pa
 call stays in, raise doubles the stake, compare knocks out the weaker of two hands, and \
 surrender gives up. Prices are in brackets."""
 
-RULES = """\
+RULES = f"""\
 Hands, from best to worst. Suits never break a tie.
   Bomb             three of a rank
   Golden Straight  a straight in one suit
@@ -694,14 +711,14 @@ Hands, from best to worst. Suits never break a tie.
 The Special Single is the lowest hand, yet it beats a Bomb.
 Everyone pays the ante, and the stake starts there. On your turn:
   call       pay the stake, and stay in
-  raise      double the stake and pay it, up to 8 antes
+  raise      double the stake and pay it, up to {cards.counted(MAX_STAKE, "ante")}
   compare    pay twice the stake, and the weaker of two hands is out
   surrender  leave this hand
   all-in     if you can't pay for a compare: pay all, and force a showdown
   look       in a blind game: see your cards; your moves then cost double
 You may compare with anyone who has had a turn: type compare, then a seat or a name.
-The last player in takes the pot. After five turns each there is a showdown, and equal hands \
-share. Most chips after the last hand wins."""
+The last player in takes the pot. After {cards.counted(MAX_TURNS, "turn")} each there is a \
+showdown, and equal hands share. Most chips after the last hand wins."""
 
 SEAT = re.compile("(?:with )?(?:seat )?([0-9]{1,9})")  # "2", "seat 2" or "with seat 2"
 ALL_IN = re.compile("^all ?in")  # "all in" or "allin"
@@ -714,9 +731,15 @@ def show_cards(hand: Hand) -> str:
     return " ".join(map(str, sorted(hand, key=DECK.index)))
 
 
-def value_in_words(value: int) -> str:
-    """Return "queen" for 12."""
-    return cards.RANK_WORDS[RANKS[value - 2]]
+def describe(kind: Pattern, values: Sequence[int]) -> str:
+    """Put the values that decide into words, such as "kings with nine" or "ace-king"."""
+    words = [cards.RANK_WORDS[RANKS[value - 2]] for value in values]
+    if kind in (Pattern.STRAIGHT, Pattern.GOLDEN_STRAIGHT):
+        return f"{words[0]} high"
+    if kind in (Pattern.BOMB, Pattern.PAIR):
+        words[0] += "es" if words[0] == "six" else "s"
+        return " with ".join(words)
+    return "-".join(words)
 
 
 def reason(winner: Hand, loser: Hand) -> str:
@@ -725,18 +748,11 @@ def reason(winner: Hand, loser: Hand) -> str:
     worse, theirs = strength(loser)
     if best is not worse:
         return f"{best} beats {worse}"
-    place = 0
-    while ours[place] == theirs[place]:
-        place += 1
-    high = value_in_words(ours[place])
-    low = value_in_words(theirs[place])
-    if place > 0:
-        return f"then {high} beats {low}"
-    if best in (Pattern.STRAIGHT, Pattern.GOLDEN_STRAIGHT):
-        return f"{high} high beats {low} high"
-    if best in (Pattern.BOMB, Pattern.PAIR):
-        return f"{high}s beat {low}s".replace("sixs", "sixes")
-    return f"{high} beats {low}"
+    needed = 1
+    while ours[:needed] == theirs[:needed]:
+        needed += 1
+    verb = "beat" if best in (Pattern.BOMB, Pattern.PAIR) else "beats"
+    return f"{describe(best, ours[:needed])} {verb} {describe(best, theirs[:needed])}"
 
 
 def whom(name: str) -> str:
@@ -784,10 +800,11 @@ def show_result(result: Result, names: Names) -> list[str]:
     lines = show_contests(result.contests, names)
     takers = [f"{names[seat]} took {cards.counted(won, 'chip')}" for seat, won in result.shares]
     lines.append(cards.listing(takers, "and") + ".")
+    lines += [f"{names[seat]} ran out of chips." for seat in result.broke]
     if result.next_hand:
-        return [*lines, f"\n== Hand {result.next_hand} ==", "Everyone paid the ante."]
+        return [*lines, f"\n== Hand {result.next_hand} ==", "The antes are in the pot."]
     rows = []
-    for seat, chips, gain in sorted(result.standings, key=lambda row: row[1], reverse=True):
+    for seat, chips, gain in result.standings:
         rows.append((names[seat], cards.counted(chips, "chip"), f"{gain:+,}"))
     return [*lines, "\n== Standings ==", *cards.align(rows)]
 
@@ -797,7 +814,8 @@ def show_deed(event: Event, names: Names) -> str:
     if event.move == "call":
         return f"called for {event.paid}"
     if event.move == "raise":
-        return f"raised the stake to {event.stake}"
+        extra = f", and paid {event.paid}" if event.paid != event.stake else ""
+        return f"raised the stake to {event.stake}{extra}"
     if event.move == "all-in":
         return f"went all-in with {cards.counted(event.paid, 'chip')}"
     if event.move == "surrender":
@@ -813,7 +831,7 @@ def show_event(event: Event, names: Names) -> str:
     lines = [f"{names[event.seat]} {show_deed(event, names)}."]
     if event.result:
         if event.out_of_turns:
-            lines.append("After five turns each, a showdown.")
+            lines.append(f"After {cards.counted(MAX_TURNS, 'turn')} each, a showdown.")
         lines += show_result(event.result, names)
     return "\n".join(lines)
 
@@ -847,10 +865,16 @@ def show_seat(view: View, names: Names, seat: int) -> str:
     return f"{marker}[{seat}] {names[seat]} ({state})"
 
 
+def show_turn(view: View) -> str:
+    turn = 1 + min(turns_taken(view, seat) for seat in view.playing)
+    what_follows = ", and then a showdown" if turn == MAX_TURNS else ""
+    return f"Turn {turn} of {MAX_TURNS}{what_follows}"
+
+
 def show_view(view: View, names: Names) -> str:
     table = f"Pot: {view.pot}   Stake: {view.stake}   Hand {view.hand_number} of {view.hands}"
     seats = [show_seat(view, names, seat) for seat in range(len(names))]
-    return "\n".join([table, " | ".join(seats), show_hand(view)])
+    return "\n".join([f"{table}   {show_turn(view)}", " | ".join(seats), show_hand(view)])
 
 
 def read_rival(text: str, names: Names) -> int:
@@ -879,7 +903,7 @@ def refusal(move: str, view: View, names: Names) -> str:
     if price > chips:
         return f"Too few chips: a {move.split()[0]} costs {price}, and you have {chips}."
     if move == "raise":
-        return f"The stake is already at its limit of {MAX_STAKE} antes."
+        return f"A raise would take the stake past its limit of {cards.counted(MAX_STAKE, 'ante')}."
     if move == "compare":
         return "You can't compare yet: nobody else still in has had a turn."
     rival = rival_in(move)
@@ -988,8 +1012,8 @@ def show_score(view: View) -> str:
 
 
 def show_why(view: View, move: str, names: Names) -> str:
-    """Give one reason for the expert's move. It is the score, if the gambler would disagree."""
-    outlook = weigh(view, match_chance)
+    """Give one reason for the expert's move. It is the score, if chips alone say otherwise."""
+    outlook = weigh(view, best_aim(view))
     for_chips = weigh(view, own_chips).grade
     threat = show_threat(outlook.rivals, names)
     if not view.chips[view.seat]:

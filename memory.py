@@ -129,6 +129,8 @@ class Memory:
 
 # ---- Computer players --------------------------------------------------------------------------
 
+CARDS_A_LEVEL = 3  # that the computer remembers
+
 
 def recall(view: View, size: int) -> dict[str, Card]:
     """Replay the flips into a first-in, first-out queue: a dict keeps the order of arrival."""
@@ -151,7 +153,7 @@ def forgetful(level: int, rng: random.Random, view: View) -> str:
     """Flip any card, and then its match if the queue still holds one."""
     if view.first:
         _, face_up = view.flips[-1]
-        for location, card in recall(view, 3 * level).items():
+        for location, card in recall(view, CARDS_A_LEVEL * level).items():
             if card.rank == face_up.rank and location != view.first:
                 return location
     return rng.choice(view.moves)
@@ -159,7 +161,8 @@ def forgetful(level: int, rng: random.Random, view: View) -> str:
 
 # The master's plan is Zwick and Paterson's dynamic program (The memory game, 1993), extended to
 # four of a rank and to more players. It plans for rivals who forget nothing, whatever they do, so
-# that none can gain by pretending to forget.
+# that none can gain by pretending to forget. It leaves out one of their moves, flipping two known
+# cards, so that games end. Its values differ from theirs for that reason.
 Outlook = tuple[float, ...]  # the pairs that each player can expect, from the one to move onwards
 MAX_PLANNED = 6  # at a bigger table the plan takes too long, and a turn seldom comes round again
 
@@ -317,8 +320,8 @@ CardArt = Callable[[str, "str | None"], list[str]]  # draws a location: a face, 
 
 TITLE = "===== WELCOME TO THE MEMORY GAME HUMANS AND ROBOTS ====="
 
-INTRO = """\
-Flip two cards a turn. Two of one rank score 10, and you go again.
+INTRO = f"""\
+Flip two cards a turn. Two of one rank score {POINTS}, and you go again.
 Type a location such as b1, or both at once: a1 b2."""
 
 
@@ -327,11 +330,11 @@ def show_rules(pairs: int) -> str:
     return f"""\
 {2 * pairs} cards lie face down.{jokers}
 On your turn, flip two different cards, one after the other.
-Any two of one rank match. A match scores 10, leaves the board, and you go again. After a miss \
-both cards are turned back, and the next player moves.
+Any two of one rank match. A match scores {POINTS}, leaves the board, and you go again. After a \
+miss both cards are turned back, and the next player moves.
 When all {pairs} pairs are taken the highest score wins; equal scores share the win.
-The computer remembers the last 3 missed cards for each of its levels, 1 to 5. Level 6, the \
-master, forgets nothing."""
+The computer remembers the last {CARDS_A_LEVEL} missed cards for each of its levels, 1 to 5. \
+Level 6, the master, forgets nothing."""
 
 
 def show_scores(view: View, names: Names) -> str:
@@ -438,17 +441,17 @@ def board_in_words(view: View, revealed: Mapping[str, Card]) -> list[str]:
 LOCATION = "[a-z] ?[0-9]{1,3}|[0-9]{1,3} ?[a-z]"  # "c4", "c 4" or "4c"
 
 
-def example(pairs: int) -> str:
-    """Return a location that is on this board."""
-    return "c4" if "c4" in layout(pairs) else "b1"
+def example(view: View) -> str:
+    """Return a location that holds a card to flip."""
+    return min(view.face_down, default="")
 
 
-def read_locations(text: str, pairs: int) -> list[str]:
+def read_locations(view: View, text: str) -> list[str]:
     """Turn "c4, 2b" into ["c4", "b2"]."""
     left_over = re.sub(LOCATION, "", text).strip(" ,;")
     if left_over or not text:
         typed = f"{cards.quote(text)} is not a location." if text else "You typed nothing."
-        raise IllegalMove(f"{typed} Type a letter and a number, such as {example(pairs)}.")
+        raise IllegalMove(f"{typed} Type a letter and a number, such as {example(view)}.")
     locations = []
     for found in re.findall(LOCATION, text):
         column = found.strip(" " + string.digits)
@@ -460,7 +463,7 @@ def read_locations(text: str, pairs: int) -> list[str]:
 def read_flips(view: View, text: str) -> str:
     """Return the location that was typed, or two with a space between."""
     columns, rows = edges(view.pairs)
-    locations = read_locations(text, view.pairs)
+    locations = read_locations(view, text.removeprefix("flip "))  # as the question has it
     for location in locations:
         if location[0] not in columns or location[1:] not in rows:
             corner = columns[-1] + rows[-1]
@@ -481,7 +484,7 @@ def read_flips(view: View, text: str) -> str:
 def ask(view: View, names: Names) -> Question:
     name = names[view.seat]
     order = "Flip" if name == cards.YOU else f"{name}, flip"
-    what = "a second card" if view.first else f"a card (such as {example(view.pairs)})"
+    what = "a second card" if view.first else f"a card (such as {example(view)})"
     return Question(f"{order} {what}", functools.partial(read_flips, view))
 
 
@@ -644,6 +647,7 @@ def ask_number(terminal: Terminal, text: str, option: Option) -> int:
     """Ask for a number within an option's limits."""
 
     def read(typed: str) -> str:
+        typed = typed.removeprefix(f"{option.name} ")  # as in "level 3"
         if option is LEVEL and typed == "master":
             return str(len(BOTS))
         return str(option.read(typed))

@@ -10,7 +10,6 @@ import functools
 import random
 import re
 from collections.abc import Iterator, Sequence
-from math import floor
 from typing import NamedTuple
 
 import cards
@@ -36,14 +35,22 @@ def total_after(total: int, move: str) -> int:
     return total + ADDS[move]
 
 
-@functools.cache  # with no cache, a move takes about 15% longer
-def moves_of(ranks: frozenset[str]) -> tuple[str, ...]:
-    """Return the moves that these ranks offer, each once, from the twos to the aces."""
-    moves: list[str] = []
+def moves_of(hand: Sequence[Card]) -> tuple[str, ...]:
+    """Return the moves that a hand offers, each once, from the twos to the aces."""
+    ranks = {card.rank for card in hand}
+    moves: tuple[str, ...] = ()
     for rank in MOVES:
         if rank in ranks:
             moves += MOVES[rank]
-    return tuple(moves)
+    return moves
+
+
+def card_for(move: str, hand: Sequence[Card]) -> Card:
+    """Return the card of this hand that makes a move, or raise IllegalMove."""
+    for card in hand:
+        if move in MOVES[card.rank]:
+            return card
+    raise IllegalMove(f"{move!r} is not one of the moves on offer.")
 
 
 class View(NamedTuple):
@@ -66,6 +73,7 @@ class Play(NamedTuple):
     card: Card
     total: int  # before a bust resets it
     lives: int  # what this player has left
+    is_last: bool
 
 
 def next_seat(seat: int, direction: int, lives: tuple[int, ...]) -> int:
@@ -96,26 +104,16 @@ class NinetyNine:
 
     def view(self, seat: int) -> View:
         hand = tuple(self._hands[seat])
-        moves: tuple[str, ...] = ()
-        if seat == self.turn:
-            ranks = []
-            for card in hand:
-                ranks.append(card.rank)
-            moves = moves_of(frozenset(ranks))
-        fields = (seat, moves, hand, self._total, self._direction, self._lives, self._history)
-        return tuple.__new__(View, fields)  # the same as View(*fields), in half the time
+        moves = moves_of(hand) if seat == self.turn else ()
+        return View(seat, moves, hand, self._total, self._direction, self._lives, self._history)
 
     def apply(self, move: str) -> Play:
         seat = self.turn
         if seat is None:
             raise IllegalMove("The game is over.")
         hand = self._hands[seat]
-        for card in hand:
-            if move in MOVES[card.rank]:
-                break
-        else:
-            raise IllegalMove(f"{move!r} is not one of the moves on offer.")
-        drawn = DECK[floor(self._rng.random() * 52)]  # the pool is infinite
+        card = card_for(move, hand)
+        (drawn,) = self._rng.choices(DECK)  # the pool is infinite
         hand[hand.index(card)] = drawn
         self._history += ((seat, move),)
         total = total_after(self._total, move)
@@ -128,7 +126,7 @@ class NinetyNine:
             self.turn = None
         else:
             self.turn = next_seat(seat, self._direction, self._lives)
-        return tuple.__new__(Play, (seat, move, card, total, self._lives[seat]))
+        return Play(seat, move, card, total, self._lives[seat], is_last=self.turn is None)
 
     def _bust(self, seat: int) -> None:
         lives = list(self._lives)
@@ -325,14 +323,27 @@ def show_direction(view: View, names: Names) -> str:
     return f"{way}, so {names[following]} is next"
 
 
+def lives_at_the_start(view: View) -> int:
+    """Add the lives that busts have cost to those that are left, and share them out."""
+    lives = sum(view.lives)
+    total = 0
+    for _, move in view.history:
+        total = total_after(total, move)
+        if total > LIMIT:
+            lives += 1
+            total = 0
+    return lives // len(view.lives)
+
+
+def show_lives(lives: int) -> str:
+    return "1 life" if lives == 1 else f"{lives} lives"
+
+
 def show_players(view: View, names: Names) -> str:
-    players = []
-    for name, lives in zip(names, view.lives):
-        if lives > 1:
-            players.append(f"{name} ({lives} lives)")
-        elif lives == 1:
-            players.append(name)
-    return ", ".join(players)
+    still_in = [(name, lives) for name, lives in zip(names, view.lives) if lives]
+    if lives_at_the_start(view) == 1:
+        return ", ".join(name for name, _ in still_in)
+    return ", ".join(f"{name} ({show_lives(lives)})" for name, lives in still_in)
 
 
 def show_hand(view: View) -> str:
@@ -358,13 +369,9 @@ def show_play(play: Play, names: Names) -> str:
     text = f"{names[play.seat]} played {play.card}{remark}: total {play.total}."
     if play.total <= LIMIT:
         return text
-    if play.lives == 0:
-        fate = "Out of the game"
-    elif play.lives == 1:
-        fate = "1 life left"
-    else:
-        fate = f"{play.lives} lives left"
-    return f"{text} BUST! {fate}. Back to 0."
+    fate = f"{show_lives(play.lives)} left" if play.lives else "Out of the game"
+    new_total = "" if play.is_last else " Back to 0."
+    return f"{text} BUST! {fate}.{new_total}"
 
 
 def explain(view: View, move: str, names: Names) -> str:
@@ -420,6 +427,7 @@ def read_rank(text: str) -> tuple[str, str]:
 
 def read_move(view: View, text: str, warned_of: str = "") -> str | Question:
     """Return the move that was typed, or ask about an ace's value or a needless bust."""
+    text = text.removeprefix("play ")  # copied from the question
     rank, value = read_rank(text)
     if all(card.rank != rank for card in view.hand):
         article = "an" if rank in ("A", "8") else "a"

@@ -176,12 +176,12 @@ class NinetyNineRules(unittest.TestCase):
         self.assertTrue(all(60 < count < 140 for count in drawn.values()), drawn)
 
 
-class NinetyNineHouseRules(unittest.TestCase):
-    def with_rule(self, usual, house):
-        """Load a copy of the game in which one line of the rules is changed."""
-        source = (HERE / "ninety_nine.py").read_text("utf-8")
+class HouseRules(unittest.TestCase):
+    def with_rule(self, usual, house, game="ninety_nine"):
+        """Load a copy of a game in which one line of the rules is changed."""
+        source = (HERE / f"{game}.py").read_text("utf-8")
         self.assertEqual(source.count(usual), 1)
-        names = {"__name__": "ninety_nine"}
+        names = {"__name__": game}
         exec(source.replace(usual, house), names)
         return names
 
@@ -205,6 +205,25 @@ class NinetyNineHouseRules(unittest.TestCase):
             kit = self.with_rule(usual, house)["KIT"]
             self.assertRegex(kit.intro, said)
             self.assertRegex(kit.rules, said)
+
+    def test_the_stake_never_passes_its_limit(self):
+        kit = self.with_rule("MAX_STAKE = 8", "MAX_STAKE = 10", "golden_flower")["KIT"]
+        view = after(kit.game(random.Random(1)), "raise", "raise", "raise").view(1)
+        self.assertEqual((view.stake, "raise" in view.moves), (8, False))
+        self.assertIn("10 antes", kit.rules)
+        self.assertRaisesRegex(IllegalMove, "10 antes", kit.ask(view, NAMES).read, "raise")
+
+    def test_the_text_counts_the_turns(self):
+        kit = self.with_rule("MAX_TURNS = 5", "MAX_TURNS = 3", "golden_flower")["KIT"]
+        game = after(kit.game(random.Random(1)), *["call"] * 5)
+        self.assertRegex(kit.show_view(game.view(1), NAMES[:2]), "Turn 3 of 3.*showdown")
+        for text in (kit.rules, kit.show_event(game.apply("call"), NAMES)):
+            self.assertIn("After 3 turns", text)
+
+    def test_the_text_says_what_a_pair_scores(self):
+        kit = self.with_rule("POINTS = 10", "POINTS = 7", "memory")["KIT"]
+        for text in (kit.intro, kit.rules):
+            self.assertEqual(re.findall(r"scores? (\d+)", text), ["7"])
 
 
 class GoldenFlowerHands(unittest.TestCase):
@@ -344,6 +363,15 @@ class GoldenFlowerBetting(unittest.TestCase):
         game = after(GoldenFlower(random.Random(1)), *["surrender"] * 10)
         self.assertEqual((game.turn, game.winners), (None, (0, 1)))
 
+    def test_the_broke_are_named_and_whoever_lasted_longer_stands_higher(self):
+        game = golden_flower_with(HIGH, LOW, MIDDLE, stacks=(9, 0, 1), hands_in_match=9)
+        text = golden_flower.show_event(after(game, "call", "surrender").apply("surrender"), NAMES)
+        self.assertEqual(re.findall("(.*) ran out of chips", text), ["Bob"])
+        self.assertNotIn("Everyone", text)
+        text = golden_flower.show_event(game.apply("surrender"), NAMES)
+        self.assertEqual(re.findall("(.*) ran out of chips", text), ["Cy Lee"])
+        self.assertRegex(text, "(?s)Standings.*Ann.*Cy Lee.*Bob")
+
     def test_blind_play(self):
         game = golden_flower_with(HIGH, LOW, blind=True)
         self.assertEqual(game.view(0).hand, ())
@@ -386,6 +414,16 @@ class GoldenFlowerBetting(unittest.TestCase):
         said = golden_flower.verdicts(contest, NAMES)
         self.assertEqual(said[0], "lost to Bob (Special Single beats Bomb)")
         self.assertEqual(said[2], "beat Bob (Single beats Special Single)")
+
+    def test_a_reason_can_be_understood_alone(self):
+        for winner, loser, reason in (
+            ("AS KH 6D", "AC KD 2C", "ace-king-six beats ace-king-two"),
+            ("AS 9H 6D", "KC QD 2C", "ace beats king"),
+            (MIDDLE, "KC KD 7C", "kings with nine beat kings with seven"),
+            ("6S 6H 6D", "2S 2H 2D", "sixes beat twos"),
+            ("2S 3H 4D", "AS 2H 3D", "four high beats three high"),
+        ):
+            self.assertEqual(golden_flower.reason(parse_hand(winner), parse_hand(loser)), reason)
 
 
 class MemoryRules(unittest.TestCase):
@@ -723,9 +761,10 @@ class GoldenFlowerExpert(GoldenFlowerSeat):
             self.assertEqual("surrender" in self.moves(view), safe, chips)
 
     def test_it_plays_any_hand_if_giving_up_loses_the_match(self):
-        for chips, left in (((99, 98), 0), ((150, 47), 0), ((101, 96), 3), ((91, 90, 1), 0)):
+        for chips, left in (((99, 98), 0), ((120, 77), 0), ((101, 96), 3), ((91, 90, 1), 0)):
             view = self.bob(self.RUBBISH, "call", chips=chips, left=left)
-            self.assertNotIn("surrender", self.moves(view), (chips, left))
+            for bot in ("expert", "gambler"):
+                self.assertNotIn("surrender", self.moves(view, bot), (bot, chips, left))
 
     def test_it_waits_for_a_hand_if_the_rival_plays_on_with_a_safe_lead(self):
         view = self.bob(self.RUBBISH, "call", chips=(120, 77), left=7)
@@ -792,15 +831,27 @@ class GoldenFlowerExpert(GoldenFlowerSeat):
 
 
 class GoldenFlowerGambler(GoldenFlowerSeat):
-    def test_it_ignores_the_score(self):
+    def test_it_plays_for_chips_when_the_match_is_open_or_won_or_lost(self):
         for hand, moves in (
             (self.BOMB, {"raise", "call"}),
             (self.ACE_HIGH, {"compare 0"}),
             (self.RUBBISH, {"surrender", "raise", "call"}),
         ):
-            for chips in ((100, 100), (47, 150), (150, 47)):
-                view = self.bob(hand, "call", chips=chips, left=0)
+            for chips, left in (((100, 100), 9), ((47, 150), 0), ((150, 47), 0)):
+                view = self.bob(hand, "call", chips=chips, left=left)
                 self.assertEqual(self.moves(view, "gambler"), moves, (hand, chips))
+
+    def test_it_surrenders_no_last_pot_that_would_have_won_the_match(self):
+        rng = random.Random(1)
+        gambler = golden_flower.BOTS["gambler"](rng)
+        for _ in range(100):
+            game = GoldenFlower(rng, hands=2)
+            while game.turn is not None:
+                view = game.view(game.turn)
+                move = gambler(view)
+                game.apply(move)
+            if move == "surrender" and view.seat not in game.winners:
+                self.assertLess(view.chips[view.seat] + view.pot, max(view.chips))
 
     def test_it_calls_a_possible_bluff_with_a_good_hand(self):
         view = self.bob(self.ACE_KING, "raise")
@@ -834,6 +885,13 @@ class GoldenFlowerHints(GoldenFlowerSeat):
             (golden_flower_with(self.RUBBISH, HIGH, stacks=(0, 9)).view(0), "all-in", "nothing"),
         ):
             self.assertRegex(self.hint(view, move), fact)
+
+    def test_a_match_that_is_out_of_reach_is_not_played_for(self):
+        moves = ("surrender", "call", "call")  # Ann is out of the last hand, and keeps her lead
+        for lead, is_in_reach in ((130, True), (140, False)):
+            view = self.bob(self.RUBBISH, *moves, chips=(lead, 90, 70), left=0)
+            self.assertEqual("surrender" not in self.moves(view), is_in_reach)
+            self.assertEqual("the match" in self.hint(view, "raise"), is_in_reach)
 
     def test_bets_in_this_hand_do_not_change_the_score(self):
         for blind, moves in (
@@ -979,7 +1037,7 @@ class Typing(unittest.TestCase):
 
     def test_ninety_nine(self):
         good = {
-            "Q": "q|Q♠|♠Q|qs|queen|Q♠\ufe0f|queen of spades",
+            "Q": "q|play q|Q♠|♠Q|qs|queen|Q♠\ufe0f|queen of spades",
             "10": "10|t|ten|10h|h10",
             "2": "2|two",
         }
@@ -1014,8 +1072,8 @@ class Typing(unittest.TestCase):
         )
         good = {
             "call": "call|bet|ca|b|call (1)",
-            "raise": "r|raise|raise 2",
-            "surrender": "fold|s|f",
+            "raise": "ra|raise|raise 2",
+            "surrender": "fold|su|f",
         }
         good |= {"compare 0": "compare|co|compare 0|compare0|compare ann|comp with Ann|compare (2)"}
         bad = {
@@ -1026,6 +1084,11 @@ class Typing(unittest.TestCase):
         }
         bad |= {"compare 1": "yourself", "compare 7": "no seat 7", "compare zed": "not a choice"}
         self.check(golden_flower.KIT, view, good, bad)
+
+    def test_the_start_of_both_a_move_and_a_command_is_unclear(self):
+        _, out, _ = call("golden_flower.py --seed 263", "s\nr\nsu\n")
+        self.assertRegex(out, "(?s)mean surrender or status.*mean raise or rules.*You surrendered")
+        self.assertEqual((out.count("You surrendered"), out.count("You raised")), (1, 0))
 
     def test_golden_flower_for_four(self):
         game = after(golden_flower_with(HIGH, LOW, MIDDLE, "3S 4S 9H"), "call", "surrender")
@@ -1072,7 +1135,7 @@ class Typing(unittest.TestCase):
 
     def test_memory(self):
         game = after(memory_in_order(), "i5", "i6")
-        good = {"c4": "c4|4c|c 4|4 c", "a1 b2": "a1 b2|a1,b2|a1, b2|1a 2b|a1b2|a 1 b 2"}
+        good = {"c4": "c4|4c|c 4|4 c|flip c4", "a1 b2": "a1 b2|a1,b2|a1, b2|1a 2b|a1b2|a 1 b 2"}
         bad = {
             "j7": "off the board",
             "a0": "off the board",
@@ -1148,14 +1211,22 @@ class Screens(unittest.TestCase):
 
     def test_ninety_nine_says_what_a_bust_cost(self):
         for lives, fate, left in (
-            (1, "Out of the game", "Bob, Cy Lee\nYou are out."),
-            (2, "1 life left", "Ann, Bob (2 lives)"),
-            (3, "2 lives left", "Ann (2 lives), Bob (3 lives)"),
+            (1, "Out of the game", "Ann, Cy Lee\nYou are out."),
+            (2, "1 life left", "Ann (2 lives), Bob (1 life)"),
+            (3, "2 lives left", "Ann (3 lives), Bob (2 lives)"),
         ):
-            game = ninety_nine_with("8", "2", "2", total=95, lives=lives)
+            game = after(ninety_nine_with("K", "8", "2", lives=lives), "K")
             text = ninety_nine.show_play(game.apply("8"), NAMES)
-            self.assertEqual(text, f"Ann played 8♠: total 103. BUST! {fate}. Back to 0.")
-            self.assertIn(f"Still in: {left}", ninety_nine.show_view(game.view(0), NAMES))
+            self.assertEqual(text, f"Bob played 8♠: total 107. BUST! {fate}. Back to 0.")
+            self.assertIn(f"Still in: {left}", ninety_nine.show_view(game.view(1), NAMES))
+        last_bust = ninety_nine_with("8", "2", total=95).apply("8")
+        self.assertNotIn("Back to", ninety_nine.show_play(last_bust, NAMES))
+
+    def test_ninety_nine_still_counts_lives_when_all_are_on_their_last(self):
+        game = after(ninety_nine_with("K", "8", lives=2), "K", "8")
+        game._hands = ninety_nine_with("9 8", "K")._hands
+        text = ninety_nine.show_view(after(game, "9", "K", "8").view(0), NAMES)
+        self.assertIn("Ann (1 life), Bob (1 life)", text)
 
     def test_golden_flower_shows_the_table(self):
         game = golden_flower_with(HIGH, LOW, MIDDLE, blind=True, hands_in_match=4)
@@ -1167,11 +1238,28 @@ class Screens(unittest.TestCase):
         self.assertEqual(
             golden_flower.show_view(game.view(2), NAMES[:3]).splitlines(),
             [
-                "Pot: 5   Stake: 2   Hand 1 of 4",
+                "Pot: 5   Stake: 2   Hand 1 of 4   Turn 1 of 5",
                 "[0] Ann (97 chips, blind) | [1] Bob (99 chips, out) | ► [2] Cy Lee (99 chips)",
                 "Your hand: 9♣ K♠ K♥ - Pair",
             ],
         )
+
+    def test_golden_flower_counts_the_turns_and_says_what_a_raise_cost(self):
+        game = after(golden_flower_with(HIGH, LOW, blind=True), "look")
+        self.assertRegex(golden_flower.show_event(game.apply("raise"), NAMES), "to 2, and paid 4")
+        for turn in (1, 2, 2, 3, 3, 4, 4, 5, 5):
+            text = golden_flower.show_view(game.view(game.turn), NAMES[:2])
+            self.assertEqual((f"Turn {turn} of 5" in text, "showdown" in text), (True, turn == 5))
+            game.apply("call")
+
+    def test_memorys_example_is_a_card_that_is_there(self):
+        game = memory_in_order()
+        while game.turn is not None:
+            view = game.view(game.turn)
+            example = re.search(r"such as (\w+)", memory.ask(view, NAMES).text)[1]
+            self.assertIn(example, view.moves)
+            self.assertRaisesRegex(IllegalMove, example, memory.ask(view, NAMES).read, "zz")
+            after(game, *view.moves[:2])
 
     def test_memory_says_who_flipped_what_and_whose_turn_it_is(self):
         game = memory_in_order()
@@ -1424,6 +1512,11 @@ class Commands(Processes):
         typed = "\n".join([f"{flips[0]},{flips[-1]}", *flips])
         out = self.output("memory.py --players 2 --names Ann,Bob --seed 1", typed)
         self.assertRegex(out, r"Bob +270\n +Ann +0\n\nBob wins!")
+
+    def test_friends_with_no_terminal_are_told_once_that_no_hand_is_hidden(self):
+        for script, humans in itertools.product(SCRIPTS[:2], (1, 2)):
+            out = self.output(f"{script} --humans {humans}")
+            self.assertEqual(re.split(CARD, out)[0].count("no hand can be hidden"), humans - 1)
 
     def test_only_reveal_shows_the_board(self):
         self.assertEqual(
@@ -2418,6 +2511,13 @@ class Terminals(Processes):
         pty.type("a1 b2\r")  # and one more Enter
         self.assertIn("Press Enter to go on", pty.type("status", r"(?s)pairs left.*> $"))
 
+    def test_a_line_that_was_typed_before_its_question_is_no_answer(self):
+        pty = Pty(self, "golden_flower.py --seed 1 --delay 0")
+        pty.wait()
+        pty.type("fold\rfold", r"(?s)ignored.*> $")
+        pty.type("quit", "Replay")
+        self.assertEqual("\n".join(pty.page()).count("You surrendered"), 1)
+
     def test_narrow_windows(self):
         for columns, command, shown in (
             (30, "memory.py --level 1", r"\n6 ( ░░){9}\n"),
@@ -2509,6 +2609,7 @@ sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.
         )
         seed = pty.type("n", r"--seed \d+\r\n").split()[-1]
         self.assertEqual((pty.process.wait(PATIENCE), seed == "1"), (0, False))
+        self.assertEqual(pty.raw.count(b"Replay"), 1)
         replay = self.output(f"{options} {seed}")
         self.assertEqual(re.findall(CARD, replay), re.findall(CARD, second))
 
@@ -3298,6 +3399,7 @@ class Limits(Hosted):
     def test_odd_lines_keep_the_turn(self):
         self.serve()
         ann, _ = self.pair()
+        self.assertIn("could mean surrender or status", ann.send("s").until())
         self.assertIn("not UTF-8", ann.send(b"\xe9\xc3\n").until())
         self.assertIn("is not a move", ann.send("x" * 1024).until())
         self.assertIn("no hints online", ann.send("hint").until())
