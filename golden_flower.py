@@ -191,6 +191,7 @@ class GoldenFlower:
 
     def _deal(self) -> None:
         """Pass the opening on. Everyone with chips pays the ante and gets three cards."""
+        rng = self._rng
         deck = list(DECK)
         self._hands: dict[int, tuple[Card, ...]] = {}
         self._pot = 0
@@ -199,7 +200,7 @@ class GoldenFlower:
                 ante = min(self._ante, self._chips[seat])
                 self._chips[seat] -= ante
                 self._pot += ante
-                self._hands[seat] = tuple(draw(self._rng, deck) for _ in range(3))
+                self._hands[seat] = (draw(rng, deck), draw(rng, deck), draw(rng, deck))
                 self._hands_played[seat] += 1
         self._playing = tuple(self._hands)
         self._opener = self._playing[0]
@@ -360,9 +361,8 @@ class GoldenFlower:
         chips = self._chips
         seats = range(len(chips))
         self.winners = tuple(seat for seat in seats if chips[seat] == max(chips))
-        order = sorted(
-            seats, key=lambda seat: (chips[seat], self._hands_played[seat]), reverse=True
-        )
+        scores = list(zip(chips, self._hands_played))
+        order = sorted(seats, key=lambda seat: scores[seat], reverse=True)
         return [(seat, chips[seat], chips[seat] - self._start_chips) for seat in order]
 
 
@@ -402,7 +402,8 @@ def seats_after(seat: int, players: int) -> list[int]:
 
 
 def without(seats: tuple[int, ...], seat: int) -> tuple[int, ...]:
-    return tuple(each for each in seats if each != seat)
+    place = seats.index(seat)
+    return seats[:place] + seats[place + 1 :]
 
 
 # ---- Computer players --------------------------------------------------------------------------

@@ -73,7 +73,7 @@ class Play(NamedTuple):
     card: Card
     total: int  # before a bust resets it
     lives: int  # what this player has left
-    is_last: bool
+    is_last: bool  # the game is over
 
 
 def next_seat(seat: int, direction: int, lives: tuple[int, ...]) -> int:
@@ -113,7 +113,7 @@ class NinetyNine:
             raise IllegalMove("The game is over.")
         hand = self._hands[seat]
         card = card_for(move, hand)
-        (drawn,) = self._rng.choices(DECK)  # the pool is infinite
+        drawn = DECK[int(self._rng.random() * len(DECK))]  # the pool is infinite
         hand[hand.index(card)] = drawn
         self._history += ((seat, move),)
         total = total_after(self._total, move)
@@ -122,11 +122,9 @@ class NinetyNine:
             self._direction = -self._direction
         if total > LIMIT:
             self._bust(seat)
-        if self.winners:
-            self.turn = None
-        else:
-            self.turn = next_seat(seat, self._direction, self._lives)
-        return Play(seat, move, card, total, self._lives[seat], is_last=self.turn is None)
+        is_last = bool(self.winners)
+        self.turn = None if is_last else next_seat(seat, self._direction, self._lives)
+        return Play(seat, move, card, total, self._lives[seat], is_last)
 
     def _bust(self, seat: int) -> None:
         lives = list(self._lives)
