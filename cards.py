@@ -1105,41 +1105,47 @@ def describe_error(error: BaseException, name: str, path: str = "") -> str:
     return f"{where}: {quote_bot(what, 100)}"
 
 
+def copy_module(module: ModuleType) -> ModuleType:
+    copy = ModuleType(module.__name__)
+    vars(copy).update(vars(module))
+    return copy
+
+
 def own_random(rng: random.Random) -> ModuleType:
     """Return a copy of the module `random`, whose functions draw from this rng."""
-    module = ModuleType("random")
-    vars(module).update(vars(random))
+    module = copy_module(random)
     for name in random.__all__:
         if hasattr(rng, name):
             setattr(module, name, getattr(rng, name))
     return module
 
 
-def share_the_running_game() -> None:
-    """Have `import ninety_nine` give the script that is running, and no other file of its name."""
-    script = sys.modules["__main__"]
-    name, _ = os.path.splitext(os.path.basename(getattr(script, "__file__", "__main__")))
-    sys.modules.setdefault(name, script)
+def running_game(kit: Kit) -> tuple[str, ModuleType]:
+    """Return the name by which a bot imports the game, and the module that is running it."""
+    module = sys.modules[kit.game.__module__]
+    name, _ = os.path.splitext(os.path.basename(getattr(module, "__file__", "__main__")))
+    return name, sys.modules.setdefault(name, module)
 
 
 class BotFile:
-    """One seat's own copy of a bot's file, of any module beside it, and of `random`."""
+    """One seat's own copy of a bot's file, of any module beside it, of `random` and of the game."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, kit: Kit, name: str) -> None:
         path = os.path.abspath(name)
         self.name = name  # as it was typed
         self.path = path
         self.folder = os.path.dirname(path)
         self.search = [*sys.path[1:], self.folder, *sys.path[:1]]  # the standard library first
         self.rng = random.Random(0)
-        self.random = own_random(self.rng)
+        game_name, game = running_game(kit)
+        self.originals = {"random": random, game_name: game}
+        self.copies = {"random": own_random(self.rng), game_name: copy_module(game)}
         loader = importlib.machinery.SourceFileLoader(BOT_MODULE, path)
         spec = importlib.util.spec_from_file_location(BOT_MODULE, path, loader=loader)
         assert spec
         module = importlib.util.module_from_spec(spec)
         self.modules = {BOT_MODULE: module}
         self.globals = vars(module)
-        share_the_running_game()
         self.call(self.run_file, loader)
         if not callable(self.globals.get("choose", self.globals.get("new_player"))):
             raise Fault(f"{name} must define a function choose(view) or new_player(rng)")
@@ -1154,7 +1160,7 @@ class BotFile:
         usual_search = sys.path
         shared = len(sys.modules)
         sys.path = self.search
-        sys.modules["random"] = self.random
+        sys.modules.update(self.copies)
         sys.modules.update(self.modules)
         try:
             return function(argument)
@@ -1166,7 +1172,7 @@ class BotFile:
             raise Fault(describe_error(error, self.name, self.path)) from error
         finally:
             sys.path = usual_search
-            sys.modules["random"] = random
+            sys.modules.update(self.originals)
             for name in self.modules:
                 sys.modules.pop(name, None)
             if len(sys.modules) > shared:
@@ -1213,7 +1219,7 @@ def load_bot(kit: Kit, name: str) -> Bot:
         return bot
     os.chdir(starting_folder())  # a rival may have left it, and this bot may read files there
     require_bot(kit, name)
-    return BotFile(name).new_player
+    return BotFile(kit, name).new_player
 
 
 def split_bots(text: str) -> tuple[str, ...]:
@@ -1520,8 +1526,6 @@ def play_locally(settings: Settings, terminal: Terminal) -> None:
                 return
             seed = stream(seed, "next").randrange(SEEDS)
             people.rotate(-1)  # so that each opens in turn
-    except Fault as error:
-        raise Fault(f"{error}\nThis happens again with {replay}") from None
     except KeyboardInterrupt:
         terminal.write("\n")
         raise
@@ -2403,10 +2407,8 @@ class Guest:
         return self.link is not None and not self.is_away
 
     @property
-    def is_overdue(self) -> bool:
-        if self.is_present or (self.table and self.table.is_playing()):
-            return False
-        return self.server.loop.time() > self.absent_since + HOLD_SECONDS
+    def is_long_absent(self) -> bool:
+        return not self.is_present and self.server.loop.time() > self.absent_since + HOLD_SECONDS
 
     # What they are told.
 
@@ -2494,7 +2496,7 @@ class Guest:
             self.tell("\n".join(["\n== What happened at the table ==", *self.news]))
         if self.table:
             with self.table.guard():
-                if self.table.is_playing():  # between matches, the news ends with the result
+                if self.table.is_in_a_match():  # between matches, the news ends with the result
                     self.tell(self.show_status())
                 self.prompt()
         self.room.see_to_queue()
@@ -2508,7 +2510,9 @@ class Guest:
         self.room.see_to_queue()
 
     def leave_if_overdue(self) -> None:
-        if self.is_overdue:
+        """Apply rule 4. A match is not given up while any of its players may yet come back."""
+        company = self.table.guests if self.table and self.table.is_in_a_match() else [self]
+        if all(guest.is_long_absent for guest in company):
             absence = f"absent for {counted(HOLD_SECONDS // 60, 'minute')}"
             self.leave(f"was {absence}, and has left.", f"{THANKS} You were {absence}.")
 
@@ -2706,8 +2710,8 @@ class Table:
     def has_company(self) -> bool:
         return any(guest.is_present for guest in self.guests)
 
-    def is_playing(self) -> bool:
-        return self.match.game.turn is not None and self.has_company()
+    def is_in_a_match(self) -> bool:
+        return self.match.game.turn is not None
 
     def has_a_yes(self) -> bool:
         """Whether someone who is here will play again. Whoever said no has left."""
@@ -2799,9 +2803,7 @@ class Table:
         return f"{self.match.show_winners()}\n{self.match.show_tally(self.wins)}"
 
     def show_status(self, seat: int) -> str:
-        if self.match.game.turn is None:
-            return self.show_result()
-        return self.match.show_view(seat)
+        return self.match.show_view(seat) if self.is_in_a_match() else self.show_result()
 
     def show_time(self) -> str:
         if self.deadline is None:
@@ -2848,7 +2850,7 @@ class Table:
     def give_up_seat(self, guest: Guest, news: str) -> None:
         self.guests.remove(guest)
         del self.wins[guest.name]
-        if self.guests and self.match.game.turn is not None:
+        if self.guests and self.is_in_a_match():
             self.match.names[guest.seat] = cpu_name(guest.seat)
             news += f" A computer, {cpu_name(guest.seat)}, takes the seat."
         guest.announce(news)
@@ -3295,7 +3297,18 @@ SILENT_SECONDS = 20  # for a line to be acknowledged: meanwhile keep-alive sends
 REPLY_SECONDS = 0.2  # after a piped command, so that a question put again is not answered twice
 BELL_SECONDS = 3  # of watching computers, after which a question rings
 QUESTION_KINDS = ("move", "confirm", "again")
-NEED_NO_TURN = ("", "say", "start", "who", "status", "rules", "help", "delay", *QUIT_WORDS)
+COMMAND_WORDS = (
+    "say",
+    "start",
+    "who",
+    "status",
+    "rules",
+    "help",
+    "?",
+    "hint",
+    "delay",
+    *QUIT_WORDS,
+)
 ROW_UP = "\033[A"
 CLEAR_DOWN = "\r\033[J"
 IN_BRACKETS = r"\[(.*)\](?::(.*))?"  # "[::1]" or "[::1]:80"
@@ -3322,6 +3335,11 @@ def login_name() -> str:
     except (OSError, KeyError, ImportError):  # which of them depends on the system and the Python
         return ""
     return clean_name(name[: MAX_LENGTH["name"]])
+
+
+def needs_turn(line: str) -> bool:
+    word, _ = first_word(line)
+    return bool(word) and word not in COMMAND_WORDS
 
 
 class Prompt:
@@ -3545,8 +3563,7 @@ class Client:
     def piped_lines(self) -> Iterator[str]:
         """Give a command at once, and a move once its question has come."""
         for line in self.terminal.lines:
-            word, _ = first_word(line)
-            if word in NEED_NO_TURN:
+            if not needs_turn(line):
                 yield line
                 time.sleep(REPLY_SECONDS)
                 continue
@@ -3555,9 +3572,16 @@ class Client:
             yield "no" if is_left_over else line
         self.asked.wait()  # so that what came of the last move is shown
 
+    def keyboard_lines(self) -> Iterator[str]:
+        """Give each line, but none that came along with a move: no question was shown for it."""
+        for line in iter(self.prompt.read, None):
+            if needs_turn(line) and self.terminal.has_keys and drop_keys():
+                self.prompt.show(TOO_SOON)
+            yield line
+
     def pass_on_lines(self) -> None:
         """Send each line to the server, until the player quits."""
-        lines = iter(self.prompt.read, None) if self.terminal.interactive else self.piped_lines()
+        lines = self.keyboard_lines() if self.terminal.interactive else self.piped_lines()
         for line in lines:
             quits = line.strip() == "quit" or (not self.sock and tidy(line) in QUIT_WORDS)
             if quits or self.leaving:

@@ -552,14 +552,18 @@ def cannot_be_caught(view: View) -> bool:
 
 def can_still_win(view: View) -> bool:
     """Whether we would win if, from now on, the rivals lost all that the betting lets them."""
-    top_price = MAX_STAKE * view.ante * (2 if dealt_face_down(view) else 1)
+    for_looking = 2 if dealt_face_down(view) else 1
+    top_price = MAX_STAKE * view.ante * for_looking
     most_bets = MAX_TURNS + 1  # in a hand, since the compare that ends it costs two
     in_later_hands = (view.hands - view.hand_number) * (view.ante + most_bets * top_price)
     chips = list(view.chips)
+    # The hand ends when we can't pay, and each player in it can only double what we paid.
+    until_all_in = chips[view.seat] * 2 ** len(view.playing) * for_looking
     ours = chips[view.seat] + view.pot
     for seat in seats_after(view.seat, len(chips))[:-1]:
         bets = most_bets - turns_taken(view, seat) if seat in view.playing else 0
-        loss = min(bets * top_price + in_later_hands, chips[seat])
+        in_this_hand = min(bets * top_price, until_all_in)
+        loss = min(in_this_hand + in_later_hands, chips[seat])
         chips[seat] -= loss
         ours += loss
     return ours >= max(chips)

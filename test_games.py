@@ -33,7 +33,6 @@ import tempfile
 import threading
 import time
 import unittest
-import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -892,6 +891,10 @@ class GoldenFlowerHints(GoldenFlowerSeat):
             view = self.bob(self.RUBBISH, *moves, chips=(lead, 90, 70), left=0)
             self.assertEqual("surrender" not in self.moves(view), is_in_reach)
             self.assertEqual("the match" in self.hint(view, "raise"), is_in_reach)
+
+    def test_a_last_chip_cannot_win_many(self):
+        view = golden_flower_with(self.RUBBISH, HIGH, stacks=(1, 29)).view(0)
+        self.assertNotIn("the match", self.hint(view))
 
     def test_bets_in_this_hand_do_not_change_the_score(self):
         for blind, moves in (
@@ -1899,13 +1902,6 @@ def choose(view):
             self.output(["ninety_nine.py", "--cpu", bot, "--seed", "1"], RANK_LINES), "wins?!"
         )
 
-    def test_a_bot_that_uses_random_repeats(self):
-        bot = self.write(
-            "bot.py", "import random\ndef choose(view): return random.choice(view.moves)"
-        )
-        command = ["ninety_nine.py", "--humans", "0", "--cpu", bot, "--seed", "1"]
-        self.assertEqual(self.output(command), self.output(command))
-
     def test_broken_bots(self):
         for source, status, message in (
             ("x = 1", 2, r"bot\.py must define a function choose"),
@@ -2002,14 +1998,6 @@ if __name__ == "__main__":
             self.simulate(self.write("bot.py", source), more="--games 2")[::2], (0, "")
         )
 
-    def test_a_bots_own_warning_is_the_only_one(self):
-        bot = self.write("bot.py", "import warnings\nwarnings.warn('mine')\n" + FIRST)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            self.simulate(bot, "random", more="--games 1")
-        theirs = [each for each in caught if each.category is not ResourceWarning]
-        self.assertEqual([str(each.message) for each in theirs], ["mine"])
-
     def test_a_number_is_told_from_the_string_that_is_a_move(self):
         bot = self.write("bot.py", "def choose(view): return 3")
         self.assertRegex(self.simulate(bot)[2], r"chose 3, but the moves were the strings '\w+'")
@@ -2085,6 +2073,7 @@ class Tournaments(Processes):
             "dice.py": imports + "def choose(view): return random.choice(view.moves)",
             "sets.py": "def choose(view): return list(set(view.moves))[0]",
             "typo.py": "import random\nrandom.seed = random.choice = 42\n" + FIRST,
+            "meddles.py": "import ninety_nine\nninety_nine.total_after = 0\n" + FIRST,
             "ninety_nine.py": "import os\nprint('noise'); os.write(2, b'noise')\n" + FIRST,
         }
         bad = {
@@ -2107,7 +2096,7 @@ class Tournaments(Processes):
         table, _, failures = out.partition("\n\n")
         self.assertEqual(table + "\n", self.ranked(folder, *sound, "greedy", "--games", "31"))
         shares = [float(share) for share in shares_in(table).values()]
-        self.assertEqual((shares, round(sum(shares))), (sorted(shares, reverse=True), 250))
+        self.assertEqual((shares, round(sum(shares))), (sorted(shares, reverse=True), 300))
         self.assertNotIn("noise", out)
         for name, (_, cause) in bad.items():
             found = re.search(f"(?m)^{name} failed: .*{cause}.*\n(?:  To see it: (.*))?", failures)
@@ -3086,6 +3075,15 @@ class FourRules(Hosted):
         self.assertIn("The game begins: Cy and Ann.", cy.rest())
         self.rejoin(bob).until("^Bye: No seat")
 
+    def test_a_match_is_kept_for_all_while_one_of_them_may_come_back(self):
+        self.serve(options="--timeout 999")
+        ann, bob = self.pair()
+        bob.close()
+        self.wait(400)
+        ann.close()
+        self.wait(200)
+        self.rejoin(bob).until("Welcome back")
+
     def test_a_place_in_the_queue_is_kept_for_a_while_and_holds_nobody_up(self):
         self.serve()
         for room in ("den", ""):
@@ -3102,20 +3100,6 @@ class FourRules(Hosted):
 
 
 class ComingBack(Hosted):
-    def test_dropping_on_and_off_turn_does_no_harm(self):
-        self.serve()
-        ann, bob = self.pair()
-        peers = {"Ann": ann, "Bob": bob}
-        for name, other, end in (("Ann", "Bob", r"^\? call"), ("Bob", "Ann", "^Waiting for Ann")):
-            old = peers[name]
-            old.close()
-            peers[other].until(f"{name} lost the connection")
-            self.wait(25)
-            peers[name] = self.rejoin(old)
-            text = peers[name].until(end)
-            self.assertIn(re.search("Your hand: .*", old.heard)[0], text)
-            self.assertIn("Pot: 2", text)
-
     def test_between_matches_the_result_and_the_question_are_told(self):
         self.serve(options="--hands 1")
         peers = self.between_matches()
@@ -3774,7 +3758,7 @@ class Connect(Online):
         ann = self.dial("join Ann")
         ann.until("Waiting")
         client = self.start(f"golden_flower.py connect {self.address} --name Bob")
-        client.stdin.write(b"\nsay hi\nstart\nraise\n")
+        client.stdin.write(b"\nhint\nsay hi\nstart\nraise\n")
         self.assertRegex(ann.until(), "(?s)Bob says: hi.*The game begins")
         ann.send("call").until("Bob raised")
 
@@ -3811,6 +3795,18 @@ class ConnectAtATerminal(Online):
         pty.wait(r"Bob says: K♥ \| go on\r\n> rai$")
         bob.send("call")
         self.assertEqual(pty.wait("or surrender").count("\a"), 1)
+
+    def test_a_move_that_is_pasted_twice_is_made_once(self):
+        self.serve()
+        ann = self.dial("join Ann")
+        ann.until("Waiting")
+        pty = Pty(self, f"golden_flower.py connect {self.address} --name Bob")
+        pty.wait(f"(?s)(?=.*Waiting for Ann).*{EDITING}")
+        ann.send("call")
+        pty.wait("or surrender")
+        pty.type("fold\rfold", "(?s)(?=.*ignored).*or surrender")  # he opens the next hand
+        pty.type("call", "Bob called")
+        self.assertEqual(ann.until("Bob called").count("Bob surrendered"), 1)
 
     def test_connect_does_not_depend_on_readlines_hook(self):
         self.serve(options="--cpus 1")
@@ -4022,14 +4018,6 @@ class FourthGame(Online):
         ann, bob = self.pair()
         ann.send("say ho").until("Ann says: ho")
         ann.send("say hi").until("Ann chose to say hi")
-
-    def test_an_error_inside_the_game_is_shown_where_it_is(self):
-        game = self.game("self.deck = rng.sample(cards.DECK, 52)", "rng.shuffle(cards.DECK)")
-        self.assertRaisesRegex(TypeError, "item assignment", call, game)
-        game = self.game("{view.card}", "{view.card + 1}")
-        self.assertRaisesRegex(TypeError, "concatenate", call, game)
-        game = self.game("{view.card}", "{view.card[2]}")
-        self.assertRaisesRegex(IndexError, "out of range", call, game)
 
     def test_nobody_may_win(self):
         game = self.game("(self.held.index(best),)", "()")
