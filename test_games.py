@@ -3007,7 +3007,7 @@ class FourRules(Hosted):
             ann.rest()
             text = ann.send(line).rest()
             self.assertRegex(text, r"(?s)^Welcome back.*Hand 1 of 10.*\? call")
-            self.assertEqual(("ignored" in text, "surrendered" in text), ("surr" in line, False))
+            self.assertEqual(("run out" in text, "surrendered" in text), ("surr" in line, False))
             ann.send("call").until("Ann called")
 
     def test_nothing_but_a_move_stops_the_clock(self):
@@ -3800,7 +3800,10 @@ class ConnectAtATerminal(Online):
         self.serve()
         ann = self.dial("join Ann")
         ann.until("Waiting")
-        pty = Pty(self, f"golden_flower.py connect {self.address} --name Bob")
+        setup = """import time
+send = cards.Client.send
+cards.Client.send = lambda *both: send(*both) or time.sleep(0.1)  # so the server can't tell"""
+        pty = Pty(self, [*patched(setup), "connect", self.address, "--name", "Bob"])
         pty.wait(f"(?s)(?=.*Waiting for Ann).*{EDITING}")
         ann.send("call")
         pty.wait("or surrender")
