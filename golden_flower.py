@@ -550,19 +550,32 @@ def cannot_be_caught(view: View) -> bool:
     return ours > in_play and ours > next_best
 
 
+def highest_bets(view: View) -> Counter[int]:
+    """Return what each seat would still bet in this hand, if all raised and at last compared."""
+    taken = {seat: turns_taken(view, seat) for seat in view.playing}
+    bets: Counter[int] = Counter()
+    stake = view.stake
+    for turn, seat in itertools.product(range(1, MAX_TURNS + 1), view.playing):
+        if turn > taken[seat]:
+            doubled = 2 * stake
+            stake = min(doubled, MAX_STAKE * view.ante)
+            bets[seat] += doubled if turn == MAX_TURNS else stake
+    return bets
+
+
 def can_still_win(view: View) -> bool:
     """Whether we would win if, from now on, the rivals lost all that the betting lets them."""
     for_looking = 2 if dealt_face_down(view) else 1
     top_price = MAX_STAKE * view.ante * for_looking
-    most_bets = MAX_TURNS + 1  # in a hand, since the compare that ends it costs two
-    in_later_hands = (view.hands - view.hand_number) * (view.ante + most_bets * top_price)
+    in_a_later_hand = view.ante + (MAX_TURNS + 1) * top_price  # the last bet is a compare
+    in_later_hands = (view.hands - view.hand_number) * in_a_later_hand
+    bets = highest_bets(view)
     chips = list(view.chips)
     # The hand ends when we can't pay, and each player in it can only double what we paid.
-    until_all_in = chips[view.seat] * 2 ** len(view.playing) * for_looking
+    until_all_in = chips[view.seat] * 2 ** len(view.playing)
     ours = chips[view.seat] + view.pot
     for seat in seats_after(view.seat, len(chips))[:-1]:
-        bets = most_bets - turns_taken(view, seat) if seat in view.playing else 0
-        in_this_hand = min(bets * top_price, until_all_in)
+        in_this_hand = min(bets[seat], until_all_in) * for_looking
         loss = min(in_this_hand + in_later_hands, chips[seat])
         chips[seat] -= loss
         ours += loss

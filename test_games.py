@@ -892,9 +892,11 @@ class GoldenFlowerHints(GoldenFlowerSeat):
             self.assertEqual("surrender" not in self.moves(view), is_in_reach)
             self.assertEqual("the match" in self.hint(view, "raise"), is_in_reach)
 
-    def test_a_last_chip_cannot_win_many(self):
-        view = golden_flower_with(self.RUBBISH, HIGH, stacks=(1, 29)).view(0)
-        self.assertNotIn("the match", self.hint(view))
+    def test_the_betting_limits_what_can_be_won(self):
+        # At best Ann bets 4, 8, 8 and 16 more, and the pot is 3. A last chip ends the hand sooner.
+        for chips, is_in_reach in (((125, 50), True), ((126, 50), False), ((29, 1), False)):
+            view = self.bob(self.RUBBISH, "call", chips=chips, left=0)
+            self.assertEqual(golden_flower.can_still_win(view), is_in_reach)
 
     def test_bets_in_this_hand_do_not_change_the_score(self):
         for blind, moves in (
