@@ -14,6 +14,7 @@ import copy
 import csv
 import functools
 import gc
+import importlib.util
 import io
 import itertools
 import json
@@ -1602,7 +1603,7 @@ class Commands(Processes):
             "ninety_nine.py tournament expert": "two or more",
             "ninety_nine.py tournament expert random best": "no bot file best",
             "ninety_nine.py tournament expert random none*.py": "no bot file none*.py",
-            "ninety_nine.py tournament expert random -n 3": "does not take -n 3",
+            "ninety_nine.py tournament expert random -n 3": "does not take -n",
             "ninety_nine.py -n 4 --cpu greedy,expert": "2 bots for 3 computer seats",
             "ninety_nine.py -n 2 --names a,b,c": "1 to 2 names",
             "ninety_nine.py --port 1": "does not take --port 1",
@@ -2389,8 +2390,8 @@ class Terminals(Processes):
         pty = Pty(self, "golden_flower.py --seed 1 --delay 0")
         pty.wait()
         self.assertRegex(pty.type("x\udcff"), "not UTF-8|'x' is not a move")  # libedit drops it
-        with contextlib.suppress(ImportError):
-            __import__("readline")
+        # Importing readline here would hand the real window's size on to every later child.
+        if importlib.util.find_spec("readline"):
             self.assertIn("You called for 1", pty.type("all\x01c"))  # Ctrl-A goes to the start
 
     def test_all_since_the_last_turn_is_on_a_screen_for_six(self):
