@@ -1764,8 +1764,9 @@ class Referee:
         self.job = job
         self.limit = job.time_limit(is_loaded=False)
         self.alarm_due = 0.0  # to be set again
-        self.report = open(os.dup(2), "w", buffering=1, encoding="utf-8")  # noqa: SIM115
-        self.score = memoryview(mmap.mmap(self.report.fileno(), len(bytes(NEW_SCORE)))).cast("d")
+        self.score = memoryview(mmap.mmap(2, len(bytes(NEW_SCORE)))).cast("d")
+        # Windows rewinds a file to map it, so the text is appended, or it would spoil the score.
+        self.report = open(os.dup(2), "a", buffering=1, encoding="utf-8")  # noqa: SIM115
         end_with_tournament(os.dup(0))
         sys.stdout = sys.stderr = open(os.devnull, "w+", encoding="utf-8")  # noqa: SIM115
         for descriptor in (0, 1, 2):

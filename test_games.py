@@ -73,8 +73,8 @@ def setUpModule():
     undo.enter_context(mock.patch.dict(os.environ, ENV, clear=True))
     undo.enter_context(mock.patch.multiple(sys, stdin=io.StringIO(), stdout=io.StringIO()))
     # `nohup` and `&` ignore some signals. A child would inherit that, but it inherits no handler.
-    for sign in signal.Signals:
-        if sign.name != "SIGPIPE" and signal.getsignal(sign) == signal.SIG_IGN:
+    for sign in signal.valid_signals():
+        if sign != getattr(signal, "SIGPIPE", None) and signal.getsignal(sign) == signal.SIG_IGN:
             undo.callback(signal.signal, sign, signal.signal(sign, lambda *_: None))
 
 
@@ -2120,6 +2120,16 @@ class Tournaments(Processes):
         self.assertEqual([row["games"] for row in read_csv(folder / "out.csv")], ["20", "20", "0"])
         self.assertRegex(out, r"timid.py failed: in game \d+ of .*\n.* --hands 2 .*--show \d+")
 
+    def test_a_failure_survives_a_report_that_is_rewound_as_on_windows(self):
+        def rewound(command, stderr, start=subprocess.Popen, **how):
+            stderr.seek(0)
+            return start(command, stderr=stderr, **how)
+
+        bot = self.write("bot.py", "def choose(view): return 1 / 0")
+        with mock.patch("subprocess.Popen", rewound):
+            out = self.output(f"ninety_nine.py tournament {bot} random --timeout {PATIENCE}")
+        self.assertRegex(out, "bot.py failed: in game 1 .*ZeroDivisionError")
+
     def test_a_failed_entry_plays_no_more_and_the_pairs_go_in_rounds(self):
         noting = (
             "import os\nprint(os.path.basename(__file__)[0], end='', file=open('loads', 'a'))\n"
@@ -2762,6 +2772,8 @@ class Hosted(Seating, unittest.TestCase):
     def dial(self, first_line=b""):
         ours, theirs = socket.socketpair()
         ours.setblocking(False)
+        if ours.family == socket.AF_INET:  # as on Windows; TCP would hold a short piece back
+            ours.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**16)  # as from the listener
         self.addCleanup(ours.close)
         self.callers.put_nowait((theirs, None))
