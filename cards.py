@@ -3199,7 +3199,7 @@ LOCKED_BYTE = 2**20  # far past the text, since Windows lets nobody read what is
 
 
 def lock(file: TextIO) -> None:
-    """Lock a file until it is closed. Raise BlockingIOError or PermissionError if it is locked."""
+    """Lock a file until it is closed. Raise an OSError, of any kind, if it is locked."""
     if sys.platform == "win32":
         file.seek(LOCKED_BYTE)
         msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
@@ -3256,7 +3256,7 @@ class SeatKeeper:
                     self.files[seat.path] = open(seat.path, "r+", encoding="ascii")  # noqa: SIM115
                     try:
                         lock(self.files[seat.path])
-                    except (BlockingIOError, PermissionError):
+                    except OSError:
                         self.release()
                         return False
         return True

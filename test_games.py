@@ -3887,6 +3887,12 @@ cards.Client.send = lambda *both: send(*both) or time.sleep(0.1)  # so the serve
         self.window(home, "Welcome back, Ann", rejoin)
         self.window(home, "Welcome, Ann #2", "--name Ann")
 
+    def test_any_failure_to_lock_leaves_a_seat_to_its_window(self):
+        home = self.folder({".card-game-seats/seat-1": "'a command'\nabc\n"})
+        refusal = mock.patch("cards.lock", side_effect=OSError(0, "Error"))  # as under Wine
+        with mock.patch.dict(os.environ, HOME=str(home)), refusal:
+            self.assertFalse(cards.SeatKeeper("a command").claim("abc"))
+
     def test_a_third_window_gets_the_seat_of_whichever_was_closed(self):
         self.serve()
         home = self.folder()
