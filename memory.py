@@ -448,14 +448,15 @@ def example(view: View) -> str:
 
 def read_locations(view: View, text: str) -> list[str]:
     """Turn "c4, 2b" into ["c4", "b2"]."""
+    spellings = re.findall(LOCATION, text)
     left_over = re.sub(LOCATION, "", text).strip(" ,;")
-    if left_over or not text:
+    if left_over or not spellings:
         typed = f"{cards.quote(text)} is not a location." if text else "You typed nothing."
         raise IllegalMove(f"{typed} Type a letter and a number, such as {example(view)}.")
     locations = []
-    for found in re.findall(LOCATION, text):
-        column = found.strip(" " + string.digits)
-        row = found.replace(column, "").strip()
+    for spelling in spellings:
+        column = spelling.strip(" " + string.digits)
+        row = spelling.replace(column, "").strip()
         locations.append(column + row)
     return locations
 

@@ -1149,6 +1149,7 @@ class Typing(unittest.TestCase):
             "c²": "not a location",
         }
         bad |= {"a1 a1": "twice", "a1 i5": "already taken", "a1 a2 a3": "Too many"}
+        bad |= dict.fromkeys((",", ";", " , ;", "flip ,"), "not a location")
         self.check(memory.KIT, game.view(0), good, bad)
         self.check(memory.KIT, after(game, "a1").view(0), {}, {"a1": "twice", "b1 b2": "one more"})
 
@@ -1202,6 +1203,68 @@ class Typing(unittest.TestCase):
             self.assertEqual(cards.read_address(text, 5), address)
         for text in ("den:0", "den:x", "den:65536", "8235"):
             self.assertRaises((cards.BadUsage, cards.Retry), cards.read_address, text, 5)
+
+
+class Typist(cards.Terminal):
+    """A keyboard that types odd lines at each question, and sound ones to get to the next."""
+
+    ODD_LINES = 1000  # for each question
+    MARKS = ",;.-:()[]?!'\"\\/*+=#%{}，、♠² \t012abcqtsyn"
+    WORDS = "11|a1|b2|flip |play |compare |with |seat | as | of |level |help|rules|status|hint|cpu"
+    PIECES = (*MARKS, *WORDS.split("|"))
+    SOUND = {  # by some words of each question that there is
+        "how many": "1 1 2",
+        "which level": "1",
+        "flip a card": "a1 a2 b1 b2 c1 c2",
+        "flip a second": "a1 a2 b1 b2 c1 c2",
+        "press enter to go on": "",
+        "pass the keyboard": "",
+        "play again": "yes",
+        "play ": "2 3 4 5 6 7 8 9 10 j q k a",
+        "ace as": "1 11",
+        "are you sure": "yes no",
+        "surrender": "call look compare",
+        "with whom": "0 1 2",
+    }
+
+    def __init__(self, rng, owed, kit, **_):
+        super().__init__(kit)
+        self.interactive = True
+        self.redraws = rng.random() < 0.5
+        self.rng = rng
+        self.owed = owed  # by question, how many odd lines it has yet to get
+        self.sound_lines = 0
+
+    def say(self, text, kind=""):
+        if kind:
+            self.question = next(each for each in self.SOUND if each in text.lower())
+
+    def read(self):
+        if self.owed[self.question] and self.rng.random() < 0.99:
+            self.owed[self.question] -= 1
+            return "".join(self.rng.choices(self.PIECES, k=self.rng.randint(1, 3)))
+        self.sound_lines += 1
+        if self.sound_lines > 40:
+            raise cards.Quit
+        return self.rng.choice(self.SOUND[self.question].split(" "))
+
+
+class RandomTyping(unittest.TestCase):
+    def test_no_line_at_any_question_crashes_a_game(self):
+        owed = collections.Counter(dict.fromkeys(Typist.SOUND, Typist.ODD_LINES))
+        owed["pass the keyboard"] = 200  # any line answers it
+        typist = functools.partial(Typist, random.Random(1), owed)
+        with mock.patch.multiple(cards, Terminal=typist, KEY_REPEAT=0):
+            for seed, command in itertools.product(
+                range(40),
+                (
+                    "memory.py --pairs 3",
+                    "ninety_nine.py -n 2 -m 9",
+                    "golden_flower.py -n 3 --hands 2 --blind --humans 3",
+                ),
+            ):
+                self.assertEqual(call(f"{command} --seed {seed}")[::2], (0, ""))
+        self.assertEqual(+owed, {})
 
 
 class Screens(unittest.TestCase):
