@@ -2,8 +2,7 @@
 
 A game is its rules (a `Game`) and one small bundle (a `Kit`). `main(kit)` does the rest.
 Each section below has one job and uses only those above it; a game's author needs the first three.
-Only the names in `__all__` are promised to stay. Modules that only a tournament or online play
-needs are imported where they are used, so that a game starts sooner.
+Only the names in `__all__` are promised to stay.
 """
 
 from __future__ import annotations
@@ -15,6 +14,7 @@ import faulthandler
 import gc
 import importlib.machinery
 import importlib.util
+import io
 import itertools
 import math
 import os
@@ -55,6 +55,8 @@ else:
 if TYPE_CHECKING:
     import asyncio
     import socket
+
+# Modules that are slow to import, such as asyncio, are imported where they are used.
 
 __all__ = [
     "YOU", "align", "bar", "counted", "listing", "quote", "tidy",  # text
@@ -191,7 +193,8 @@ def command() -> str:
     script = os.environ.get("CARDS_COMMAND") or sys.argv[0]  # memory.sh passes on its own name
     if script.endswith(".py"):
         python = os.path.basename(sys.executable)
-        if module := getattr(sys.modules["__main__"], "__spec__", None):
+        module = getattr(sys.modules["__main__"], "__spec__", None)
+        if module and module.origin == script:  # and not a tool that runs it, such as cProfile
             return shell_words(python, "-m", module.name)
         return shell_words(python, script)
     folder, name = os.path.split(script)
@@ -718,9 +721,9 @@ def join_sentences(lines: Iterable[str], longest: int) -> list[str]:
 
 
 def has_descriptor(stream: TextIO) -> bool:
-    """Whether a stream is a real file. IDLE's are not, though they are a screen and a keyboard."""
-    with contextlib.suppress(OSError, AttributeError):
-        return stream.fileno() >= 0
+    """Whether a stream is a real file. An editor's is not, even if it lends the editor's own."""
+    with contextlib.suppress(OSError):
+        return isinstance(stream, io.TextIOWrapper) and stream.fileno() >= 0
     return False
 
 
@@ -2017,7 +2020,10 @@ class Tournament:
                 running = sum(not pair.is_over for pair in started)
                 if not waiting or running >= jobs:
                     time.sleep(TICK)
-                elif not self.is_needless(pair := waiting.popleft()):
+                elif self.is_needless(waiting[0]):
+                    waiting.popleft()
+                else:
+                    pair = waiting.popleft()
                     pair.start()
                     started.append(pair)
                 terminal.show_progress(total - len(waiting) - running, total)
@@ -3136,7 +3142,8 @@ async def accept_clients(server: Server, listener: socket.socket) -> None:
             reader, writer = await asyncio.open_connection(sock=sock, limit=MAX_LINE)
             link = Link(reader, writer)
             server.links[link] = server.loop.create_task(server.attend(link))
-        except OSError as error:  # or it is only that a caller has given up already
+        except OSError as error:
+            # A caller may just have hung up. But if no file can be opened, wait for one to close.
             out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
             await asyncio.sleep(0.25 if out_of_files else 0.002)
 
@@ -3910,10 +3917,18 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
     return seat_online(settings) if is_online else seat_here(settings, typed)
 
 
+def is_hosted() -> bool:
+    """Whether Python was started for something else, such as an editor, which runs this game."""
+    files = [step.filename for step in traceback.extract_stack()]
+    first = next(file for file in files if "runpy" not in os.path.basename(file))  # as for -m
+    started = first.removesuffix(r".exe\__main__.py")  # as for a command installed on Windows
+    return os.path.abspath(started) != os.path.abspath(sys.argv[0])
+
+
 def fix_hash_seed(kit: Kit) -> None:
     """Start Python again with the hash seed of a tournament, so that a bot file's games repeat."""
-    if HASH_SEED.items() <= os.environ.items() or not has_descriptor(sys.stdout):
-        return  # IDLE could not show a second Python's output
+    if HASH_SEED.items() <= os.environ.items() or is_hosted():
+        return
     os.environ.update(HASH_SEED)
     again = [sys.executable, game_script(kit), *sys.argv[1:]]
     if sys.platform == "win32":  # there exec would not wait
@@ -3938,9 +3953,10 @@ def prepare_process() -> None:
     # A stream that was closed before the start is None.
     sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
-    if hasattr(sys.stdin, "reconfigure"):
-        sys.stdin.reconfigure(errors="replace")
-    if hasattr(sys.stdout, "reconfigure"):
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        with contextlib.suppress(io.UnsupportedOperation):  # a debugger has begun to read it
+            sys.stdin.reconfigure(errors="replace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for name in ENDINGS:
         handle_signal(name, stop)
@@ -3971,14 +3987,15 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     except (BadUsage, Retry) as error:
         parser.error(printable(str(error)))
     except Fault as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)  # a profiler would not show a text that was given to `exit`
+        sys.exit(1)
     except KeyboardInterrupt as interruption:
         if interruption.args:  # it says where a bot was
             print(interruption, file=sys.stderr)
         sys.exit(130)
     except OSError as error:
-        # Or else Python would complain once more, as it flushes on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if has_descriptor(sys.stdout):  # or Python would complain again, as it flushes at the end
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         closed_on_windows = os.name == "nt" and error.errno == errno.EINVAL
         if isinstance(error, BrokenPipeError) or closed_on_windows:
             sys.exit(0)

@@ -461,20 +461,29 @@ class MemoryRules(unittest.TestCase):
 
 class SmallMemory(unittest.TestCase):
     def test_every_size_has_whole_ranks_in_one_block(self):
-        corners = {2: "b2", 3: "c2", 6: "d3", 8: "d4", 10: "e4", 11: "e2", 18: "f6", 27: "i6"}
+        heights = {2: 2, 3: 2, 6: 3, 8: 4, 10: 4, 11: 5, 18: 6, 27: 6}
         for pairs in range(2, 28):
             board = Memory(random.Random(1), 2, pairs).reveal()
             counts = collections.Counter(card.rank for card in board.values())
             self.assertEqual(
                 (counts.pop("Joker", 0), list(counts.values())), (pairs % 2 * 2, [4] * (pairs // 2))
             )
-            self.assertEqual((min(board), max(board)), ("a1", corners.get(pairs, max(board))))
+            height = sum(place.startswith("a") for place in board)
+            block = [column + row for column in "abcdefghi" for row in "123456"[:height]]
+            self.assertEqual(sorted(board), block[: 2 * pairs])
+            if pairs in heights:
+                self.assertEqual(height, heights[pairs])
         for players, pairs in ((2, 1), (2, 28), (4, 3)):
             self.assertRaises(ValueError, Memory, random.Random(1), players, pairs)
 
     def test_every_level_finishes_and_the_master_still_wins(self):
         for pairs, name in itertools.product(range(2, 14), memory.BOTS):
-            self.assertLessEqual(win_rate(memory.KIT, name, "master", games=2, pairs=pairs), 1)
+            rng = random.Random(pairs)
+            game = Memory(rng, 2, pairs)
+            players = [memory.BOTS[name](rng), memory.BOTS["master"](rng)]
+            while game.turn is not None and len(game.view(0).flips) < 500:
+                game.apply(players[game.turn](game.view(game.turn)))
+            self.assertEqual((game.turn, sum(game.view(0).scores)), (None, 10 * pairs), name)
         for pairs in (4, 7, 12):
             self.assertGreater(
                 win_rate(memory.KIT, "master", "level1", games=80, pairs=pairs), 0.55
@@ -1471,7 +1480,7 @@ def patched(setup, game="golden_flower"):
 def call(command, typed="", encoding="utf-8"):
     """Do as `run` does, but in this process, since starting Python is most of a test's time."""
     argv, status, errors = words(command), 0, io.StringIO()
-    with tempfile.TemporaryFile("w+", encoding=encoding) as stdin:
+    with io.TextIOWrapper(tempfile.TemporaryFile(), encoding) as stdin:
         stdin.buffer.write(encoded(typed))
         stdin.seek(0)
         out = io.TextIOWrapper(io.BytesIO(), encoding, newline="\n")
@@ -1605,23 +1614,6 @@ class Commands(Processes):
         ):
             with mock.patch("os.name", system):
                 self.assertEqual(cards.shell_words(r"C:\a.py", "b c", "[::1]:5"), quoted)
-
-    def test_idle_plays_as_scrolling_text(self):
-        class Shell(io.StringIO):  # it has no descriptor
-            def isatty(self):
-                return True
-
-        def play(command, typed):
-            streams = {"argv": words(command), "stdin": Shell(typed), "stdout": Shell()}
-            with mock.patch.multiple(sys, **streams), mock.patch("signal.signal"):
-                sys.modules[command.partition(".")[0]].main()
-            return streams["stdout"].getvalue()
-
-        for command, typed in WHOLE_GAMES:
-            out = play(f"{command} --delay 0", typed)
-            self.assertEqual(("Wins so far" in out, "\x1b" in out), (True, False))
-        with mock.patch("cards.KEY_REPEAT", 10**6):  # so this is a held Enter
-            self.assertNotRegex(play("golden_flower.py --humans 2", "\n" * 9), CARD)
 
     def test_any_name_gives_the_same_game(self):
         rng = random.Random(1)
@@ -1877,6 +1869,59 @@ print(set({words(slow)}) & set(sys.modules))"""
         self.assertEqual(self.output(["-c", source], by=run).splitlines()[-1], "set()")
 
 
+class Hosts(Processes):
+    """Editors, notebooks and debuggers, which run a game inside a Python of their own."""
+
+    class Idle(io.StringIO):  # it has no descriptor
+        def isatty(self):
+            return True
+
+    class Thonny(Idle):  # it passes these on to the editor's own pipes
+        fileno = mock.Mock(return_value=10**9)  # any use of which fails
+        reconfigure = mock.Mock(side_effect=AssertionError("that is the editor's"))
+
+    def play(self, shell, command, typed=""):
+        streams = {"argv": words(command), "stdin": shell(typed), "stdout": shell()}
+        with mock.patch.multiple(sys, **streams), mock.patch("signal.signal"):
+            sys.modules[command.partition(".")[0]].main()
+        return streams["stdout"].getvalue()
+
+    def test_an_editor_plays_as_scrolling_text(self):
+        for shell in (self.Idle, self.Thonny):
+            for command, typed in WHOLE_GAMES:
+                out = self.play(shell, f"{command} --delay 0", typed)
+                self.assertEqual(("Wins so far" in out, "\x1b" in out), (True, False))
+            with mock.patch("cards.KEY_REPEAT", 10**6):  # so this is a held Enter
+                self.assertNotRegex(self.play(shell, "golden_flower.py --humans 2", "\n" * 9), CARD)
+            with mock.patch("cards.run_mode", side_effect=OSError("the disk is full")):
+                self.assertRaisesRegex(SystemExit, "disk is full", self.play, shell, "memory.py")
+
+    def simulate(self, *host, source="def choose(view):\n    return view.moves[0]", typed=""):
+        """Run a bot's simulation under a host, and return all that is shown."""
+        bot = self.write("bot.py", source)
+        flags = words(f"simulate --games 2 --seed 1 --cpu {bot}")
+        typed = typed.format(bot=os.path.abspath(bot))
+        _, out, errors = run([*host, HERE / "ninety_nine.py", *flags], typed)
+        return out + errors
+
+    def test_a_notebook_lives_on(self):
+        kernel = """import runpy, sys
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+print("still here")"""
+        self.assertRegex(self.simulate("-c", kernel), "(?s)2 games.*still here")
+
+    def test_a_debugger_stops_in_a_bot(self):
+        typed = "tbreak {bot}:2\ncontinue\np 'seat', view.seat\ncontinue\n"
+        out = self.simulate("-m", "pdb", typed=typed)
+        self.assertRegex(out, r"(?s)\('seat', 0\).*2 games")
+
+    def test_a_profiler_gives_its_profile_and_is_not_taken_for_the_game(self):
+        self.assertRegex(self.simulate("-m", "cProfile"), r"(?s)2 games.*bot.py:1\(choose\)")
+        out = self.simulate("-m", "cProfile", source="def choose(view): pass")
+        self.assertRegex(out, r"ninety_nine.py['\"]? simulate --cpu")
+
+
 class Simulation(Processes):
     def test_it_repeats_and_the_shares_add_up(self):
         for script, bots in zip(
@@ -1951,11 +1996,15 @@ def choose(view):
         for mode in ("simulate", "--humans=0"):
             self.assertEqual(run(["ninety_nine.py", mode, "--cpu", bot])[::2], (143, ""))
 
-    def test_a_bot_that_chooses_from_a_set_repeats(self):
+    def test_a_bot_that_chooses_from_a_set_repeats_however_the_game_is_started(self):
         bot = self.write("bot.py", "def choose(view): return list(set(view.moves))[0]")
+        installed = self.write("ninety-nine", "from ninety_nine import main\nmain()")
         for mode in ("simulate --show 2", "--humans 0"):
-            command = f"ninety_nine.py {mode} --cpu {bot} --seed 1 -m 9"
-            self.assertEqual(self.output(command, by=run), self.output(command, by=run))
+            stories = {
+                self.output(f"{start} {mode} --cpu {bot} --seed 1 -m 9", by=run)
+                for start in ("ninety_nine.py", "-m ninety_nine", installed)
+            }
+            self.assertEqual(len(stories), 1)
 
     def test_the_readmes_bot(self):
         source = readme_block("mybot.py")
@@ -3681,7 +3730,7 @@ socket.socket.setsockopt = report"""
             cards.tune(sock)
         sock.setsockopt.assert_any_call(socket.IPPROTO_TCP, 0x10, 60)
 
-    @posix_only
+    @unittest.skipUnless(sys.platform == "linux", "macOS closes the callers that it can't accept")
     def test_running_out_of_descriptors_neither_stops_nor_spins(self):
         setup = """import asyncio, resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))
@@ -3857,6 +3906,7 @@ class ConnectAtATerminal(Online):
                     pty.process.send_signal(signal.SIGHUP)
             else:
                 os.write(pty.master, b"\x04")
+                pty.wait("Bye: Thanks")  # on macOS, libedit waits until its output has been read
             self.assertIn(news, bob.until("^Ann "))
 
     def test_the_bell_rings_after_a_wait_only(self):
