@@ -2316,7 +2316,7 @@ class Link:
         self.reader = reader
         self.writer = writer
         self.is_open = True
-        self.read_at = 0.0  # when the line that is being heard came in
+        self.is_stale = False  # the lines that are being heard came before the latest question
 
     async def lines(self) -> AsyncIterator[str]:
         """Give each line until the link ends. They come slowly, so a flood delays only itself."""
@@ -2325,7 +2325,7 @@ class Link:
         rest = b""
         with contextlib.suppress(OSError):
             while self.is_open and (data := await self.reader.read(MAX_LINE)):
-                self.read_at = self.loop.time()
+                self.is_stale = False
                 *lines, rest = (rest + data).split(b"\n")
                 if any(len(line.removesuffix(b"\r")) > MAX_LINE for line in (*lines, rest)):
                     self.bye(TOO_LONG)
@@ -2375,19 +2375,26 @@ class Link:
 #
 # 1. A table plays only while one of its players is present.
 # 2. A question waits for --timeout. Whoever has not answered is away until their next line.
-# 3. A computer plays for whoever is away.
-# 4. Five minutes' absence ends a stay, but never during a match that others are playing.
+#    Those who are out of the match are asked nothing, so they are away when the others are.
+# 3. A computer plays for whoever is away, from the move that they missed.
+# 4. Five minutes' absence ends a stay, but never during a match. A paused one is kept for 30.
 
 JOIN_SECONDS = 20  # to send the first line
-HOLD_SECONDS = 300  # of absence, in rule 4
+ABSENT_MINUTES = 5  # in rule 4
+PAUSED_MINUTES = 30
 MIN_DELAY = 0.002  # before a computer's move, or a table could outrun its readers
 MAX_MISSED = 100  # lines of news that are told again to one who comes back
 MAX_TALK = 250  # characters a line
 MAX_ROOM = 200  # people; each hears of every other, so a crowd is much work
+CROWD = 20  # people who named no room, after which newcomers start a fresh one
 # The server does the pacing: a client that lagged behind would answer questions it hadn't shown.
 PACE = Option("--delay", 0.7, "seconds before each computer move", (0.0, 3))
 FULL = "The server is full. Try again later."
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
+AWAY = "You are away. Press Enter to come back."
+PAUSED = f"""\
+The match is paused, since nobody is here. It is kept for {PAUSED_MINUTES} minutes.
+The first Enter starts it again, and computers play for whoever is still away."""
 NO_HINTS = {"hint": lambda: "There are no hints online."}
 
 
@@ -2405,6 +2412,7 @@ class Guest:
         self.table: Table | None = None  # None while they wait or watch
         self.seat = -1
         self.question: Question | None = None  # that they have yet to answer
+        self.plays_again = False  # they have said yes, since the last match
         self.news: list[str] = []  # the lines of news since their last move
         self.notice = ""  # what they were last told of their wait for a seat
         self.delay = 0.0  # the pace that they asked for
@@ -2412,10 +2420,6 @@ class Guest:
     @property
     def is_present(self) -> bool:
         return self.link is not None and not self.is_away
-
-    @property
-    def is_long_absent(self) -> bool:
-        return not self.is_present and self.server.loop.time() > self.absent_since + HOLD_SECONDS
 
     # What they are told.
 
@@ -2430,11 +2434,17 @@ class Guest:
             self.news += text.split("\n")
             del self.news[:-MAX_MISSED]
 
+    def ask(self, question: Question) -> None:
+        """Give this guest a new question, which no line that has come already can answer."""
+        self.question = question
+        if self.link:
+            self.link.is_stale = True
+
     def prompt(self) -> None:
         """Put this guest's question, or say what they are waiting for."""
         if self.is_away:
-            self.tell("You are away. Press Enter to come back.")
-        elif self.table and self.question and self.link:
+            return
+        if self.table and self.question and self.link:
             self.tell(self.table.show_time())
             self.link.send(question_line(self.question))
         elif table := self.table or self.room.watched():
@@ -2461,7 +2471,7 @@ class Guest:
         self.room.announce(f"{self.name} {news}", but=[self])
         (self.table or self.server).log(self.name, news)
         if self.table:
-            self.table.wake()
+            self.table.note_company()
 
     def note_absence(self) -> None:
         if self.is_present:
@@ -2472,16 +2482,13 @@ class Guest:
         self.link = None
         kept = ", and keeps the seat" if self.table else ""
         self.announce(f"lost the connection{kept}.")
-        if not self.table and not self.room.name:  # strangers keep no place in the queue
-            self.room.guests.remove(self)
         self.room.see_to_queue()
 
-    def time_out(self) -> None:
+    def go_away(self, news: str, reason: str) -> None:
         self.note_absence()
         self.is_away = True
-        self.announce("ran out of time, and is away.")
-        self.tell("Your time ran out. If others play on, a computer plays for you.")
-        self.prompt()
+        self.tell(f"{reason}\n{AWAY}")
+        self.announce(news)
         self.room.see_to_queue()
 
     def come_back(self) -> None:
@@ -2494,10 +2501,6 @@ class Guest:
             self.link.bye("Your seat was taken over from another connection.")
         self.link = link
         self.notice = ""
-        if self not in self.room.guests:  # a stranger who dropped out of the queue joins its end
-            self.room = self.server.find_room("")
-            self.name = self.room.free_name(self.name)
-            self.room.guests.append(self)
         self.come_back()
         if self.news:
             self.tell("\n".join(["\n== What happened at the table ==", *self.news]))
@@ -2511,16 +2514,22 @@ class Guest:
     def leave(self, news: str, reason: str) -> None:
         if self.table:
             self.table.give_up_seat(self, news)
-        elif self in self.room.guests:
+        else:
             self.announce(news)
         self.check_out(reason)
         self.room.see_to_queue()
 
     def leave_if_overdue(self) -> None:
-        """Apply rule 4. A match is not given up while any of its players may yet come back."""
-        company = self.table.guests if self.table and self.table.is_in_a_match() else [self]
-        if all(guest.is_long_absent for guest in company):
-            absence = f"absent for {counted(HOLD_SECONDS // 60, 'minute')}"
+        """Apply rule 4."""
+        now = self.server.loop.time()
+        if self.table and self.table.is_in_a_match():
+            paused_at = self.table.paused_at
+            is_overdue = paused_at is not None and now > paused_at + 60 * PAUSED_MINUTES
+            absence = f"absent for {PAUSED_MINUTES} minutes"
+        else:
+            is_overdue = not self.is_present and now > self.absent_since + 60 * ABSENT_MINUTES
+            absence = f"absent for {ABSENT_MINUTES} minutes"
+        if is_overdue:
             self.leave(f"was {absence}, and has left.", f"{THANKS} You were {absence}.")
 
     def check_out(self, reason: str) -> None:
@@ -2528,8 +2537,7 @@ class Guest:
         if self.link:
             self.link.bye(reason)
         self.link = None
-        if self in self.room.guests:
-            self.room.guests.remove(self)
+        self.room.guests.remove(self)
         del self.server.guests[self.code]
 
     # What they type.
@@ -2555,10 +2563,10 @@ class Guest:
         if not self.table:
             return "You are not playing yet, so that line was ignored. To talk, start it with say."
         if self.is_away:
-            return "Your time had run out, so that line was ignored."
+            return "You were away, so that line was ignored."
         if not self.question:
             return "It is not your turn, so that line was ignored. To talk, start it with say."
-        if self.link and self.link.read_at < self.table.asked_at:
+        if self.link and self.link.is_stale:
             return TOO_SOON
         return ""
 
@@ -2605,7 +2613,7 @@ class Guest:
         assert self.table and self.question
         answer = read_answer(self.question, line)
         if isinstance(answer, Question):
-            self.question = answer
+            self.ask(answer)
         else:
             self.question = self.table.question  # which stands if the game refuses this answer
             self.table.take_answer(self, answer)
@@ -2635,7 +2643,7 @@ class Table:
         self.number = next(self.server.table_numbers)
         self.guests: list[Guest] = []  # in the order of their seats
         self.wins: Counter[str] = Counter()
-        self.asked_at = 0.0
+        self.paused_at: float | None = None  # while a match has nobody present
         self.deadline: float | None = None  # while the clock runs
         self.change = asyncio.Event()  # someone has answered, come or gone
 
@@ -2665,6 +2673,7 @@ class Table:
             guest.table = self
             guest.seat = seat
             guest.question = None
+            guest.plays_again = False
         people = tuple(guest.name for guest in self.guests)
         stand_ins = (self.server.stand_in,) * (settings.people - len(people))
         settings = settings._replace(
@@ -2673,6 +2682,9 @@ class Table:
         )
         self.match = Match(settings, self.server.next_seed())
         self.publish(f"{BEGINS}{listing(self.match.names, 'and')}.")
+        for guest in self.guests:
+            if guest.is_away:
+                guest.tell(AWAY)
 
     async def take_turn(self, seat: int) -> None:
         """Wait for a person's move, or make a computer's. If none is made, the turn comes again."""
@@ -2682,13 +2694,27 @@ class Table:
             self.ask([guest], match.question(match.game.view(seat)))
             await self.run_clock()
             guest.question = None
-            return
-        await self.wait(lambda: False, self.pace())
+            if not guest.is_away:
+                return
+            self.excuse_those_out()
+        else:
+            await self.wait(lambda: False, self.pace())
         if self.has_company() and not self.player_at(seat):
             if seat not in match.computers:
                 match.computers[seat] = self.server.stand_in(stream(match.seed, seat))
             event = match.game.apply(match.computer_move(match.game.view(seat)))
             self.publish(match.show_event(event))
+
+    def excuse_those_out(self) -> None:
+        """Count the players who are out as away, if nobody who is still in is present."""
+        present = self.present()
+        views = [self.match.game.view(guest.seat) for guest in present]
+        if all(map(self.match.kit.is_out, views)):
+            for guest in present:
+                guest.go_away(
+                    "is out of this match, and counts as away too.",
+                    "You are out of this match, and nobody who is still in is here.",
+                )
 
     async def ask_who_stays(self) -> None:
         self.ask(self.guests, AGAIN)
@@ -2714,15 +2740,27 @@ class Table:
     def wake(self) -> None:
         self.change.set()
 
+    def present(self) -> list[Guest]:
+        return [guest for guest in self.guests if guest.is_present]
+
     def has_company(self) -> bool:
         return any(guest.is_present for guest in self.guests)
+
+    def note_company(self) -> None:
+        """Pause the match or go on with it, now that someone has come or gone."""
+        if self.has_company():
+            self.paused_at = None
+        elif self.paused_at is None and self.is_in_a_match():
+            self.paused_at = self.loop.time()
+            for guest in self.guests:
+                guest.tell(PAUSED)
+        self.wake()
 
     def is_in_a_match(self) -> bool:
         return self.match.game.turn is not None
 
     def has_a_yes(self) -> bool:
-        """Whether someone who is here will play again. Whoever said no has left."""
-        return any(guest.is_present and not guest.question for guest in self.guests)
+        return any(guest.plays_again for guest in self.present())
 
     def awaited(self) -> list[Guest]:
         return [guest for guest in self.guests if guest.question and not guest.is_away]
@@ -2732,11 +2770,10 @@ class Table:
 
     def pace(self) -> float:
         """Return the pause before a computer's move: the longest that anyone has asked for."""
-        present = [guest for guest in self.guests if guest.is_present]
-        slowest = max(guest.delay for guest in present)
+        slowest = max(guest.delay for guest in self.present())
         wanted = table_delay(slowest, len(self.match.names))
         delay = max(wanted, self.server.settings.flags["delay"])
-        return max(self.match.pace(delay, [guest.seat for guest in present]), MIN_DELAY)
+        return max(self.match.pace(delay, [guest.seat for guest in self.guests]), MIN_DELAY)
 
     # Questions and answers.
 
@@ -2747,10 +2784,9 @@ class Table:
 
     def ask(self, guests: Iterable[Guest], question: Question) -> None:
         self.question = question
-        self.asked_at = self.loop.time()
-        self.deadline = None if question is AGAIN else self.asked_at + self.timeout
+        self.deadline = None if question is AGAIN else self.loop.time() + self.timeout
         for guest in guests:
-            guest.question = question
+            guest.ask(question)
         for guest in self.audience():
             guest.prompt()
 
@@ -2764,7 +2800,10 @@ class Table:
         await self.wait(self.has_all_answers, grace)
         self.deadline = None
         for guest in self.awaited():
-            guest.time_out()
+            guest.go_away(
+                "ran out of time, and is away.",
+                "Your time ran out. If others play on, a computer plays for you.",
+            )
 
     def take_answer(self, guest: Guest, answer: str) -> None:
         """Act on an answer. A move that the game refuses raises IllegalMove."""
@@ -2773,6 +2812,7 @@ class Table:
             guest.news = []
             self.publish(self.match.show_event(event))
         elif answer == "yes":
+            guest.plays_again = True
             self.tell(f"{guest.name} will play again.")
         else:
             raise Quit
@@ -2887,11 +2927,11 @@ def show_seconds(seconds: float) -> str:
 
 
 class Room:
-    """One group of friends: their tables, and those who wait. A table of strangers has its own."""
+    """One group of friends: their tables, and those who wait."""
 
     def __init__(self, server: Server, name: str) -> None:
         self.server = server
-        self.name = name  # "" for strangers
+        self.name = name  # "" for those who named none
         self.guests: list[Guest] = []  # all of them; those with no seat get one in this order
         self.tables: dict[Table, asyncio.Task[None]] = {}  # each with the task that plays it
 
@@ -2905,6 +2945,10 @@ class Room:
     def missing(self) -> int:
         """Count the people that the queue lacks for a full table."""
         return self.server.settings.people - len(self.queue())
+
+    def is_crowded(self) -> bool:
+        """Whether a newcomer had better start a fresh room. Nobody is left waiting, if possible."""
+        return len(self.guests) >= (MAX_ROOM if self.unseated() else CROWD)
 
     def watched(self) -> Table | None:
         """Return the table that those with no seat watch: the newest, but best not a paused one."""
@@ -3081,9 +3125,9 @@ class Server:
         return guest
 
     def find_room(self, name: str) -> Room:
-        """Return the room of this name or, for "", the one where strangers are now gathering."""
+        """Return the room of this name. Those who name none share one, until it is crowded."""
         room = self.rooms.get(tidy(name))
-        if room is None or (room.tables and not name):
+        if room is None or (not name and room.is_crowded()):
             room = Room(self, name)
             self.rooms[tidy(name)] = room
         return room
@@ -3273,7 +3317,7 @@ class SeatKeeper:
         import tempfile
 
         folder = os.path.expanduser(SEAT_FOLDER)
-        with contextlib.suppress(OSError):
+        try:
             if not self.files:
                 os.makedirs(folder, mode=0o700, exist_ok=True)
                 descriptor, path = tempfile.mkstemp(prefix="seat-", dir=folder)
@@ -3282,11 +3326,14 @@ class SeatKeeper:
                 print(self.heading + code, file=self.files[path], flush=True)
             for path in self.files:
                 os.utime(path)
+        except OSError:  # such as a network drive that has no locks
+            self.forget()
 
     def release(self) -> None:
         while self.files:
             _, file = self.files.popitem()
-            file.close()
+            with contextlib.suppress(OSError):  # on a full disk, closing tries to write again
+                file.close()
 
     def forget(self) -> None:
         paths = list(self.files)

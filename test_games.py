@@ -2967,6 +2967,14 @@ class Tables(Hosted):
         self.assertEqual((text.count("Bob surrendered"), text.count("ignored")), (1, 1))
         self.assertIn("Bob called", bob.send("status\ncall").rest())
 
+    def test_a_line_that_came_before_a_further_question_is_no_answer_to_it(self):
+        game = mock.Mock(return_value=ninety_nine_with("Q 9", "2", total=95))
+        with mock.patch("ninety_nine.KIT", ninety_nine.KIT._replace(game=game)):
+            self.serve("ninety_nine.py", "-n 2")
+        ann, _ = self.pair()
+        self.assertRegex(ann.send("Q\nQ").rest(), r"(?s)Are you sure.*ignored.*Are you sure.*\)\n$")
+        self.assertIn("BUST", ann.send("Q").rest())
+
     def test_playing_again(self):
         self.serve(options="--hands 2")
         ann, bob = self.check_a_clean_table()
@@ -3073,7 +3081,7 @@ class Tables(Hosted):
             self.serve()
             ann, bob = self.pair()
             self.wait(30)
-            other, _ = self.pair()
+            other, _ = self.pair("attic")
             with mock.patch.object(GoldenFlower, broken, None):
                 act(ann)
             self.assertNotIn("TypeError", bob.until("^Bye: Sorry"))
@@ -3118,6 +3126,36 @@ class FourRules(Hosted):
         self.assertRegex(bob.until(), f"^Ann .*away.*\n{played}")
         self.assertIn("Press Enter", ann.rest())
 
+    def test_the_move_that_was_missed_is_made_at_once_so_nobody_can_stall_a_table(self):
+        self.serve(options="--delay 3")
+        ann, bob = self.pair()
+        self.wait(60)
+        self.assertRegex(ann.send("").rest(), r"(?s)time ran out.*\nAnn \w+ed.*Welcome back")
+
+    def test_being_away_is_said_once_and_again_when_a_match_begins(self):
+        self.serve(options="--hands 3")
+        ann, bob = self.pair()
+        self.wait(61)
+        self.play_out(bob)
+        self.assertEqual(ann.rest().count("You are away"), 1)
+        bob.send("yes")
+        self.wait(1)
+        self.assertRegex(ann.rest(), "(?s)The game begins.*You are away")
+        self.play_out(bob)
+        self.assertNotIn("You are away", ann.rest())
+
+    def test_a_question_of_the_last_match_gives_no_move_in_this_one(self):
+        self.serve(options="--hands 1 --cpu steady")
+        ann, bob = self.pair()
+        ann.send("surrender").until("Play again")
+        bob.send("yes")
+        self.wait(61)
+        bob.until("Your turn")
+        ann.rest()
+        text = ann.send("").send("yes").send("surrender").rest()
+        self.assertEqual((text.count("not your turn"), "? " in text), (2, False))
+        self.assertNotIn("surrendered", bob.rest())
+
     def test_nobody_waits_again_for_one_who_is_away(self):
         self.serve()
         ann, bob = self.pair()
@@ -3127,14 +3165,14 @@ class FourRules(Hosted):
         self.assertNotIn("\n? ", ann.rest())
 
     def test_any_line_brings_a_player_back_and_is_never_a_move(self):
-        self.serve(options="--cpus 1")
         for line in ("surrender", "surrender\nsurrender", "", "say hi", "who"):
+            self.serve(options="--cpus 1")
             ann = self.dial("join Ann")
             self.wait(61)
             ann.rest()
             text = ann.send(line).rest()
             self.assertRegex(text, r"(?s)^Welcome back.*Hand 1 of 10.*\? call")
-            self.assertEqual(("run out" in text, "surrendered" in text), ("surr" in line, False))
+            self.assertEqual(("ignored" in text, "surrendered" in text), ("surr" in line, False))
             ann.send("call").until("Ann called")
 
     def test_nothing_but_a_move_stops_the_clock(self):
@@ -3156,6 +3194,9 @@ class FourRules(Hosted):
         self.assertIn("You have 60 seconds", bob.rest())
         self.wait(59)
         bob.send("yes").until("The game begins: Bob and Ann")
+        bob.send("surrender").until("Play again")
+        self.wait(3600)  # the last match's yes counts no more
+        self.assertEqual(bob.rest(), "")
 
     def test_no_match_begins_until_someone_who_is_here_has_said_yes(self):
         self.serve(options="--hands 1")
@@ -3175,15 +3216,15 @@ class FourRules(Hosted):
         self.assertIn("The game begins: Bob and Ann.", cy.rest())
         self.assertIn("Welcome back", bob.send("yes").rest())
 
-    def test_five_minutes_of_absence_end_a_stay(self):
-        self.serve(options="--cpus 1")
+    def test_five_minutes_of_absence_end_a_stay_between_matches(self):
+        self.serve(options="--hands 1")
         for seconds, is_kept in ((299, True), (302, False)):
-            dropped = self.dial("join Ann")
-            dropped.until()
-            dropped.close()  # her time runs out a minute later, which adds nothing
+            dropped, _ = self.between_matches(f"a{seconds}")
+            dropped.close()
             self.wait(seconds)
             self.assertEqual("Welcome back" in self.rejoin(dropped).rest(), is_kept)
-            away = self.dial("join Bob")
+            away, bob = self.between_matches(f"b{seconds}")
+            bob.send("yes").close()
             self.wait(60 + seconds)
             self.assertEqual("Bye: Thanks" in away.rest(), not is_kept)
 
@@ -3202,15 +3243,6 @@ class FourRules(Hosted):
         self.assertIn("The game begins: Cy and Ann.", cy.rest())
         self.rejoin(bob).until("^Bye: No seat")
 
-    def test_a_match_is_kept_for_all_while_one_of_them_may_come_back(self):
-        self.serve(options="--timeout 999")
-        ann, bob = self.pair()
-        bob.close()
-        self.wait(400)
-        ann.close()
-        self.wait(200)
-        self.rejoin(bob).until("Welcome back")
-
     def test_a_place_in_the_queue_is_kept_for_a_while_and_holds_nobody_up(self):
         self.serve()
         for room in ("den", ""):
@@ -3224,6 +3256,95 @@ class FourRules(Hosted):
         cy.close()
         self.wait(302)
         self.rejoin(cy).until("^Bye: No seat")
+
+
+class Breaks(Hosted):
+    PAUSED = "(?s)match is paused.*30 minutes.*first Enter.*computers play"
+
+    def after_a_bust(self, options=""):
+        """Seat Ann and Bob with two computers. Ann goes out, and it is Bob's turn."""
+        game = ninety_nine_with("Q", *["9 9 9"] * 3, total=95)
+        kit = ninety_nine.KIT._replace(game=lambda *_, **__: game)
+        with mock.patch("ninety_nine.KIT", kit):
+            self.serve("ninety_nine.py", f"-n 4 --cpus 2 {options}")
+        ann, bob = self.pair()
+        ann.send("q").until("Out of the game")
+        bob.until()
+        return ann, bob
+
+    def test_one_who_is_out_does_not_keep_the_table_playing(self):
+        for go, first in itertools.product((Peer.rest, Peer.close), (0, 1)):
+            peers = ann, bob = self.after_a_bust()
+            go(bob)
+            self.wait(1200)
+            self.assertRegex(ann.rest(), self.PAUSED)
+            self.assertNotIn("played", ann.heard.partition("Out of the game")[2])
+            back = peers[first].send("") if peers[first].is_open else self.rejoin(bob)
+            back.until(("^Bob played", r"^\? Play")[first])
+
+    def test_one_who_is_out_stays_while_someone_who_is_in_plays_on(self):
+        game = ninety_nine_with("Q", "9", "9", total=95)
+        with mock.patch("ninety_nine.KIT", ninety_nine.KIT._replace(game=lambda *_, **__: game)):
+            self.serve("ninety_nine.py", "-n 3")
+        ann, *_ = (self.dial(f"join {name}") for name in NAMES[:3])
+        ann.send("q")
+        self.wait(61)
+        self.assertRegex(ann.rest(), r"Bob ran out of time.*\nBob played.*\nWaiting for Cy")
+        self.wait(60)
+        self.assertRegex(ann.rest(), self.PAUSED)
+
+    def test_computers_hurry_only_when_all_the_people_are_out(self):
+        ann, bob = self.after_a_bust("--delay 1")
+        self.wait(61)
+        ann.send("").rest()
+        self.wait(8.5)
+        self.assertEqual(ann.rest().count(" played "), 8)
+        bob.send("quit")
+        self.wait(4)
+        self.assertIn("Play again", ann.rest())
+
+    def test_a_paused_match_and_its_tally_are_kept_for_30_minutes(self):
+        self.serve(options="--hands 1 --cpu steady")
+        for room, seconds in (("a", 1795), ("b", 1805)):
+            ann, bob = self.between_matches(room)
+            ann.send("yes")
+            bob.send("yes").close()
+            ann.close()
+            self.wait(seconds)
+            bob = self.rejoin(bob)
+            if seconds > 1800:
+                bob.until("^Bye: No seat")
+            else:
+                bob.until()
+                self.assertIn("Wins so far: Bob (1), Ann (1)", bob.send("surrender").until())
+
+    def test_those_who_are_away_are_told_of_a_pause_and_of_its_end_however_it_began(self):
+        for go in (lambda bob: self.wait(60), Peer.close, lambda bob: bob.send("quit")):
+            self.serve()
+            ann, bob = self.pair()
+            self.wait(60)
+            self.assertNotIn("paused", ann.rest())
+            go(bob)
+            self.assertRegex(ann.rest(), self.PAUSED)
+            self.wait(1795)
+            self.assertNotRegex(ann.rest(), "paused|Bye")
+            self.wait(10)
+            self.assertIn("Bye: Thanks for playing. You were absent for 30 minutes.", ann.rest())
+
+    def test_a_match_that_goes_on_again_has_no_limit(self):
+        self.serve(options="--timeout 3000")
+        ann, bob = self.pair()
+        ann.close()
+        bob.close()
+        ann = self.rejoin(ann)
+        self.wait(2000)
+        self.assertIn("Bob (dropped)", ann.send("who").rest())
+
+    def test_a_watcher_is_told_when_a_time_out_pauses_the_table(self):
+        self.after_a_bust()
+        cy = self.late("Cy", room="")
+        self.wait(61)
+        self.assertRegex(cy.rest(), "(?s)Bob ran out of time.*Ann and Bob is paused")
 
 
 class ComingBack(Hosted):
@@ -3382,21 +3503,29 @@ class Rooms(Hosted):
         self.assertEqual(other.rest(), "")
         self.assertNotIn("Hi,", self.log)
 
-    def test_strangers_hear_only_their_own_table(self):
-        self.serve()
-        (ann, bob), (other, _) = self.pair(), self.pair()
-        waiting = self.dial("join Cy")
-        self.assertIn("Waiting for 1 more", waiting.rest())
-        ann.send("say hi").send("call")
-        self.assertIn("Ann says: hi", bob.rest())
-        self.assertEqual(other.rest() + waiting.rest(), "")
+    def test_a_late_friend_who_names_no_room_watches_talks_and_takes_a_seat(self):
+        self.serve(options="-n 3 --hands 1")
+        ann = self.dial("join Ann")
+        bob = self.dial("join Bob").send("start")
+        self.wait(30)
+        cy = self.late("Cy", room="").send("say hi")
+        self.assertRegex(ann.rest(), "Cy joined, and is watching.\nCy says: hi")
+        for line in ("surrender", "yes"):
+            ann.send(line)
+            bob.send(line)
+        self.assertRegex(cy.rest(), "(?s)Ann surrendered.*The game begins: Bob, Cy and Ann.")
+        bob.send("quit")
+        self.assertIn("Welcome, Bob.", self.late("Bob", room="").heard)
 
-    def test_a_table_of_strangers_takes_no_newcomer(self):
-        self.serve(options="--hands 1")
-        ann, bob = self.between_matches(room="")
-        self.dial("join Cy")
-        bob.send("no")
-        self.assertIn("begins: Ann and CPU 1", ann.send("yes").until())
+    def test_those_who_name_no_room_start_a_fresh_one_when_it_is_crowded(self):
+        for players, most, first_room in ((2, 200, 20), (3, 200, 21), (17, 30, 30)):
+            self.serve(options=f"-n {players}")
+            with mock.patch("cards.MAX_ROOM", most):
+                peers = [self.dial("join Ann") for _ in range(first_room + 2)]
+            peers[0].send("say hi")
+            hearing = ["says: hi" in peer.rest() for peer in peers]
+            self.assertEqual(hearing, [True] * first_room + [False] * 2)
+            self.assertIn("Ann #2 joined", peers[-2].heard)
 
     def test_a_watcher_gets_the_game_news_of_one_table_only(self):
         self.serve()
@@ -3637,7 +3766,7 @@ class RandomEvenings(Hosted):
         self.check_the_cards(spy)
         for peer in self.open_peers():
             peer.close()
-        self.wait(302)
+        self.wait(1802)
         self.assertEqual((count_objects(), len(asyncio.all_tasks(self.loop))), at_the_start)
 
     def open_peers(self):
@@ -4005,6 +4134,18 @@ cards.Client.send = lambda *both: send(*both) or time.sleep(0.1)  # so the serve
         refusal = mock.patch("cards.lock", side_effect=OSError(0, "Error"))  # as under Wine
         with mock.patch.dict(os.environ, HOME=str(home)), refusal:
             self.assertFalse(cards.SeatKeeper("a command").claim("abc"))
+
+    def test_where_no_seat_can_be_saved_ctrl_c_gives_the_code(self):
+        self.serve()
+        home = self.folder()
+        setup = """import errno, fcntl
+def flock(*_): raise OSError(errno.ENOLCK, "No locks available")
+fcntl.flock = flock"""
+        pty = Pty(self, [*patched(setup), "connect", self.address], HOME=str(home))
+        pty.wait(f"(?s)(?=.*Waiting for 1 more).*{EDITING}")
+        pty.process.send_signal(signal.SIGINT)
+        self.assertRegex(pty.wait("Your seat is kept.*\n"), r"--rejoin \w{16}")
+        self.assertEqual(list(home.glob(".card-game-seats/*")), [])
 
     def test_a_third_window_gets_the_seat_of_whichever_was_closed(self):
         self.serve()
