@@ -90,6 +90,11 @@ def printable(text: str) -> str:
     return "".join(char for char in text if char.isprintable() or char in JOINERS)
 
 
+def escaped(text: str) -> str:
+    """Spell each character that is not ASCII by its number."""
+    return text.encode("ascii", "backslashreplace").decode()
+
+
 def squeeze(text: str) -> str:
     """Leave one space between words, and none around them."""
     return " ".join(text.split())
@@ -462,8 +467,9 @@ class Kit(NamedTuple):
 
     title       The game's name.
     rules       The text that the command `rules` shows.
-    game        Deals a game, given a `random.Random` and each option by name. It may refuse the
-                options with a ValueError. `pydoc cards.Game` says what a game must have.
+    game        Deals a game, given a `random.Random` and each option by name. All of the game's
+                chance must come from that rng. It may refuse the options with a ValueError.
+                `pydoc cards.Game` says what a game must have.
     options     The game's `Option`s. One must be --players. One that is named like a flag of ours
                 takes the place of that flag.
     bots        The computer players, by name. Each takes an rng and returns a player, which is a
@@ -793,7 +799,7 @@ class Screen:
         """Keep a character if it can be shown, or else give its escape."""
         if char in ART or self.can_show(char):
             return char
-        return char.encode("ascii", "backslashreplace").decode()
+        return escaped(char)
 
     def paint(self, row: str, line: str) -> str:
         """Colour one row of this line."""
@@ -1067,7 +1073,7 @@ class Terminal(Screen):
 BOT_MODULE = "__bot__"
 HASH_SEED = {"PYTHONHASHSEED": "0"}  # with it, a set of strings has the same order in every run
 ADDRESS = " at 0x[0-9a-fA-F]+"  # in the repr of an object; it differs from run to run
-starting_folder = cache(os.getcwd)
+bots_streams: set[object] = set()  # if one were dropped, it would close the file that it wraps
 
 
 def game_script(kit: Kit) -> str:
@@ -1109,8 +1115,11 @@ def describe_error(error: BaseException, name: str, path: str = "") -> str:
 
 
 def copy_module(module: ModuleType) -> ModuleType:
+    """Copy a module's names and its tables, so that what a bot does to them changes no rule."""
     copy = ModuleType(module.__name__)
-    vars(copy).update(vars(module))
+    for name, value in vars(module).items():
+        is_table = isinstance(value, (dict, list, set))
+        setattr(copy, name, value.copy() if is_table else value)
     return copy
 
 
@@ -1131,7 +1140,7 @@ def running_game(kit: Kit) -> tuple[str, ModuleType]:
 
 
 class BotFile:
-    """One seat's own copy of a bot's file, of any module beside it, of `random` and of the game."""
+    """One seat's own copy of a bot's file, of its helpers, of `random` and of the game."""
 
     def __init__(self, kit: Kit, name: str) -> None:
         path = os.path.abspath(name)
@@ -1149,8 +1158,12 @@ class BotFile:
         module = importlib.util.module_from_spec(spec)
         self.modules = {BOT_MODULE: module}
         self.globals = vars(module)
+        self.usual_folder = os.getcwd()
+        self.working_folder: str | None = self.usual_folder
         self.call(self.run_file, loader)
-        if not callable(self.globals.get("choose", self.globals.get("new_player"))):
+        if self.working_folder == self.usual_folder:
+            self.working_folder = None  # so its calls are spared the changes of folder
+        if not callable(self.globals.get("new_player", self.globals.get("choose"))):
             raise Fault(f"{name} must define a function choose(view) or new_player(rng)")
 
     def run_file(self, loader: importlib.machinery.SourceFileLoader) -> None:
@@ -1166,6 +1179,8 @@ class BotFile:
         sys.modules.update(self.copies)
         sys.modules.update(self.modules)
         try:
+            if self.working_folder:
+                os.chdir(self.working_folder)
             return function(argument)
         except Stopped:
             raise
@@ -1174,32 +1189,45 @@ class BotFile:
         except BaseException as error:
             raise Fault(describe_error(error, self.name, self.path)) from error
         finally:
+            bots_streams.update((sys.stdin, sys.stdout, sys.stderr))
+            self.search = sys.path
             sys.path = usual_search
             sys.modules.update(self.originals)
             for name in self.modules:
                 sys.modules.pop(name, None)
             if len(sys.modules) > shared:
                 self.keep_own_modules(list(sys.modules)[shared:])
+            if self.working_folder:
+                self.working_folder = os.getcwd()
+                os.chdir(self.usual_folder)
 
     def keep_own_modules(self, imported: Iterable[str]) -> None:
-        """Take out of Python's sight those of these modules that came from the bot's folder."""
+        """Take out of Python's sight those of these modules that came from the bot's folders."""
+        added = [folder for folder in self.search if folder not in sys.path]
         for name in imported:
             package, _, _ = name.partition(".")
-            home = os.path.join(self.folder, package)
-            if os.path.isfile(f"{home}.py") or os.path.isdir(home):
+            homes = [os.path.join(folder, package) for folder in (self.folder, *added)]
+            if any(os.path.isfile(f"{home}.py") or os.path.isdir(home) for home in homes):
                 self.modules[name] = sys.modules.pop(name)
+        for folder in added:  # a rival's "lib" may be another folder than this bot's "lib"
+            sys.path_importer_cache.pop(folder, None)
 
     def new_player(self, rng: random.Random) -> Player:
         self.rng.seed(rng.random())  # so that --seed repeats a bot that uses the random module
-        choose = self.globals.get("choose") or self.call(self.globals["new_player"], rng)
+        choose = self.globals.get("choose")
+        if "new_player" in self.globals:
+            choose = self.call(self.globals["new_player"], rng) or choose
         if not callable(choose):
             raise Fault(f"{self.name}: new_player(rng) must return a function choose(view)")
         return partial(self.move, choose)
 
     def move(self, choose: Player, view: Any) -> str:
         move = self.call(choose, view)
-        if isinstance(move, str) and move in view.moves:
-            return move
+        if isinstance(move, str):
+            offers: Sequence[str] = view.moves
+            for offered in offers:
+                if offered == move:
+                    return offered  # and not the bot's object, which a rival would get to see
         chosen = quote_bot(self.call(repr, move), 40)
         moves = brief(", ".join(map(repr, view.moves)), 60)
         raise Fault(f"{self.name} chose {chosen}, but the moves were the strings {moves}")
@@ -1220,7 +1248,6 @@ def require_bot(kit: Kit, name: str) -> None:
 def load_bot(kit: Kit, name: str) -> Bot:
     if bot := built_in_bot(kit, name):
         return bot
-    os.chdir(starting_folder())  # a rival may have left it, and this bot may read files there
     require_bot(kit, name)
     return BotFile(kit, name).new_player
 
@@ -1552,12 +1579,35 @@ def interval(wins: float, games: int) -> tuple[float, float]:
 
 
 SHARE_HEADINGS = ("  wins", "95% interval", "")
+MAX_LABEL = 26  # columns
 
 
-def show_share(wins: float, games: int) -> list[str]:
+def show_share(wins: float, games: int, bar_length: int = 20) -> list[str]:
     """Give a share of wins, its interval and its bar."""
     low, high = interval(wins, games)
-    return [f"{wins / games:6.1%}", f"{low:.1%} to {high:.1%}", bar(wins / games)]
+    return [f"{wins / games:6.1%}", f"{low:.1%} to {high:.1%}", bar(wins / games, bar_length)]
+
+
+def short_name(name: str, names: Sequence[str]) -> str:
+    """Return a file's own name, with as many of its folders as tell it from its namesakes."""
+    parts = os.path.normpath(name).split(os.sep)
+    others = [os.path.normpath(each).split(os.sep) for each in names]
+    others = [other for other in others if other != parts]
+    count = 1
+    while any(other[-count:] == parts[-count:] for other in others):
+        count += 1
+    return printable("/".join(parts[-count:]))
+
+
+def table_labels(names: Sequence[str]) -> dict[str, str]:
+    """Give each bot a label of its own, with the middle cut out if it is too wide for a table."""
+    labels: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        label = short_name(name, names)
+        while width(label) > MAX_LABEL:
+            label = label[:9] + "..." + label[13:]
+        labels[name] = unique_name(label, labels.values())
+    return labels
 
 
 def replay_command(settings: Settings, bots: Sequence[str], seed: int, number: int) -> str:
@@ -1640,11 +1690,13 @@ class Series:
         settings = self.settings
         gain_label = settings.kit.gain[0] if settings.kit.gain else ""
         rows = [["bot", *SHARE_HEADINGS, gain_label]]
+        bar_length = 8 if gain_label else 20  # so that a row fits in 80 columns
+        labels = table_labels(settings.flags["cpu"])
         for name, bot in zip(settings.names, itertools.cycle(settings.flags["cpu"])):
             gain = ""
             if self.rounds[name]:
                 gain = f"{self.gains[name] / self.rounds[name]:+.3f}"
-            rows.append([printable(bot), *show_share(self.wins[name], self.games), gain])
+            rows.append([labels[bot], *show_share(self.wins[name], self.games, bar_length), gain])
         return "\n".join(align(rows))
 
 
@@ -1757,6 +1809,15 @@ def end_with_tournament(pipe: int) -> None:
         fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def silence_streams() -> None:
+    """Let a bot print anything, to nobody, and give it nothing to read."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 class Referee:
     """Plays a job in silence, and times each call of a bot."""
 
@@ -1771,9 +1832,7 @@ class Referee:
         # Windows rewinds a file to map it, so the text is appended, or it would spoil the score.
         self.report = open(os.dup(2), "a", buffering=1, encoding="utf-8")  # noqa: SIM115
         end_with_tournament(os.dup(0))
-        sys.stdout = sys.stderr = open(os.devnull, "w+", encoding="utf-8")  # noqa: SIM115
-        for descriptor in (0, 1, 2):
-            os.dup2(sys.stdout.fileno(), descriptor)
+        silence_streams()
 
     def call(self, side: int, function: Callable[[Any], Any], argument: object) -> Any:
         """Run a bot's code, on its clock."""
@@ -1837,11 +1896,9 @@ class Referee:
 # ---- Tournament: every pair of bots plays, and the results are ranked ----------------------------
 
 TICK = 0.005  # seconds between looks at the referees
-MAX_LABEL = 26  # columns
 # What faulthandler writes: a heading, and then each thread's steps, the last first.
 ALARM = "\nTimeout ("
 STEP = r'File "(.*)", line (\d+)'
-ESCAPE = r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\U[0-9a-f]{8}"
 
 
 class Entry(NamedTuple):
@@ -1859,10 +1916,14 @@ class Failure(NamedTuple):
 
 def stopped_at(entry: Entry, report: str) -> str:
     """Name the place in an entry's code at which faulthandler ended a referee."""
+    import glob
+
+    path = os.path.abspath(entry.name)
+    beside = glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*.py"))
+    files = {escaped(file): file for file in (path, *beside)}  # as the report spells them
     _, _, main_thread = report.rpartition("most recent call first")
-    main_thread = re.sub(ESCAPE, lambda escape: chr(int(escape[0][2:], 16)), main_thread)
-    steps = re.findall(STEP, main_thread)
-    return show_place(os.path.abspath(entry.name), reversed(steps))
+    steps = [(files[file], line) for file, line in re.findall(STEP, main_thread) if file in files]
+    return show_place(path, reversed(steps))
 
 
 class Pair:
@@ -1944,17 +2005,6 @@ class Pair:
         replay = replay_command(self.settings, self.job.bots, self.job.seed, number)
         notes.append(f"To see it: {replay}")
         return Failure(blamed, f"in game {number} of {pair}, {cause}", notes)
-
-
-def short_name(name: str, names: Sequence[str]) -> str:
-    """Return a file's own name, with as many of its folders as tell it from its namesakes."""
-    parts = os.path.normpath(name).split(os.sep)
-    others = [os.path.normpath(each).split(os.sep) for each in names]
-    others = [other for other in others if other != parts]
-    count = 1
-    while any(other[-count:] == parts[-count:] for other in others):
-        count += 1
-    return printable("/".join(parts[-count:]))
 
 
 def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
@@ -2077,21 +2127,14 @@ class Tournament:
         return sorted(sound, key=self.share, reverse=True)
 
 
-def shorten(label: str) -> str:
-    """Cut the middle out of a label that is too wide for the table."""
-    while width(label) > MAX_LABEL:
-        label = label[:9] + "..." + label[13:]
-    return label
-
-
 def show_results(results: Tournament, terminal: Terminal) -> None:
     ranking = results.ranking()
+    labels = table_labels([entry.name for entry in results.entries])
     rows = [["bot", *SHARE_HEADINGS]]
     for entry in ranking:
         wins, games = results.score(entry, ranking)
         if games:
-            label = unique_name(shorten(entry.label), [row[0] for row in rows[1:]])
-            rows.append([label, *show_share(wins, games)])
+            rows.append([labels[entry.name], *show_share(wins, games)])
     if len(ranking) < 2:
         terminal.say("Fewer than two entries are left, so there is no ranking.")
     else:
@@ -2377,7 +2420,8 @@ class Link:
 # 2. A question waits for --timeout. Whoever has not answered is away until their next line.
 #    Those who are out of the match are asked nothing, so they are away when the others are.
 # 3. A computer plays for whoever is away, from the move that they missed.
-# 4. Five minutes' absence ends a stay, but never during a match. A paused one is kept for 30.
+# 4. Five minutes' absence ends a stay, but never during a match.
+#    A paused match is kept for 30 minutes.
 
 JOIN_SECONDS = 20  # to send the first line
 ABSENT_MINUTES = 5  # in rule 4

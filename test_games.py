@@ -1525,7 +1525,7 @@ class Processes(unittest.TestCase):
         folder.mkdir()
         for name, source in dict(files).items():
             path = folder / name
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(source, encoding="utf-8")
         return folder
 
@@ -2097,6 +2097,30 @@ def choose(view):
             self.simulate(self.write("b.py", "def new_player(rng): pass"))[2],
         )
 
+    def test_new_player_is_called_though_there_is_a_choose(self):
+        source = """seen = []
+def choose(view):
+    seen.append(view.seat)
+    assert len(seen) == 1 + sum(seat == view.seat for seat, _ in view.history)
+    return view.moves[0]
+def new_player(rng):
+    seen.clear()
+"""
+        for ending in ("", "    return choose", "    return real\nreal, choose = choose, print"):
+            self.assertEqual(
+                self.simulate(self.write("b.py", source + ending), more="--games 3")[2], ""
+            )
+
+    def test_long_paths_are_labelled_as_in_a_tournament_and_no_row_wraps(self):
+        names = [f"{'a' * 20}{middle}{'z' * 30}/bot.py" for middle in "12"]
+        folder = self.folder(dict.fromkeys(names, FIRST))
+        bots = [str(folder / name) for name in names] + [self.write("short.py", FIRST)] * 2
+        for script in SCRIPTS[:2]:
+            rows = self.simulate(*bots, more="--games 2", script=script)[1].splitlines()[2:-1]
+            labels = [re.split("  +", row)[1] for row in rows]
+            cut = "aaaaaaaaa...zzzzzzz/bot.py"
+            self.assertEqual(labels, [cut, f"{cut} #2", "short.py", "short.py"])
+
     def test_a_bot_file_is_a_normal_module(self):
         source = """from __future__ import annotations
 import dataclasses, os, pickle
@@ -2159,6 +2183,67 @@ def choose(view):
             out, r"(?s)raised the\s+stake to 8.*View\(seat.*line 4, in choose.*line 2, in price"
         )
         self.assertNotIn("cards.py", out)
+
+
+class Classmates(Processes):
+    """Two entries that do the same thing to their Python. Ann calls, and Bob surrenders."""
+
+    HERE = "import os, sys\nhere = os.path.dirname(__file__)\n"
+    HELPED = "def choose(view):\n    import helper\n    return helper.MOVE\n"
+
+    def check(self, source, **beside):
+        """`source` and the files `beside` have "{move}" for each one's move."""
+        files = {}
+        for student, move in (("ann", "call"), ("bob", "surrender")):
+            for name, text in {"bot.py": source, **beside}.items():
+                files[f"{student}/{name}"] = text.replace("{move}", move)
+        folder = self.folder(files)
+        for mode in ("simulate --cpu ann/bot.py,bob/bot.py", "tournament */bot.py --timeout 60"):
+            status, out, errors = run(f"golden_flower.py {mode} --games 4", cwd=folder)
+            self.assertEqual((status, errors), (0, ""))
+            self.assertEqual(shares_in(out), {"ann/bot.py": "100.0", "bob/bot.py": "0.0"}, out)
+
+    def test_helpers_of_one_name_in_folders_that_they_add(self):
+        for adding in (
+            "sys.path.insert(0, os.path.join(here, 'lib'))",
+            "sys.path = [*sys.path, os.path.join(here, 'lib')]",
+            "os.chdir(here); sys.path.append('lib')",
+        ):
+            self.check(
+                f"{self.HERE}{adding}\n{self.HELPED}", **{"lib/helper.py": "MOVE = '{move}'"}
+            )
+
+    def test_each_changes_to_its_own_folder(self):
+        source = "os.chdir(here)\ndef choose(view): return open('move').read()"
+        self.check(self.HERE + source, move="{move}")
+
+    def test_one_changes_folder_and_the_other_does_not(self):
+        source = """if "{move}" == "call": os.chdir(here)
+def choose(view): return open("move" if "{move}" == "call" else "bob/move").read()"""
+        self.check(self.HERE + source, move="{move}")
+
+    def test_a_move_that_is_a_member_of_an_enum(self):
+        self.check("""import enum
+class Move(str, enum.Enum):
+    MINE = "{move}"
+def choose(view):
+    moves = [move for hand in (view, *view.past) for _, move in hand.history]
+    assert set(map(type, moves)) <= {str}
+    return Move.MINE""")
+
+    def test_each_wraps_the_output(self):
+        for inner in ("buffer", "detach()"):
+            self.check(f"""import io, sys
+sys.stdout = io.TextIOWrapper(sys.stdout.{inner}, encoding="utf-8")
+sys.stderr = io.TextIOWrapper(sys.stderr.{inner}, encoding="utf-8")
+def choose(view):
+    print("♠")
+    return "{{move}}" """)
+
+    def test_one_changes_a_table_of_the_game(self):
+        self.check("""import golden_flower
+golden_flower.VALUES.clear()
+def choose(view): return "{move}" """)
 
 
 def shell_split(line):
@@ -2292,6 +2377,12 @@ def choose(view):
             out, r"loop.py failed: in game 1 .* 0.2 s.*\n.*想.py, line 2\n.* --show 1\n"
         )
         self.assertIn("Fewer than two entries are left", out)
+
+    def test_the_folder_of_a_stuck_bot_may_look_like_an_escape(self):
+        path = os.path.abspath(os.path.join(r"Users\U12345678\x41", "Añn.py"))
+        spelt = path.encode("ascii", "backslashreplace").decode()
+        report = f'(most recent call first):\n  File "{spelt}", line 7 in choose'
+        self.assertEqual(cards.stopped_at(cards.Entry(path, ""), report), "line 7")
 
     def test_a_stalled_game_is_held_against_both_unless_one_is_out(self):
         once = "import os\nassert not os.path.exists('once')\nopen('once', 'w').close()\n"
