@@ -16,6 +16,7 @@ import importlib.machinery
 import importlib.util
 import io
 import itertools
+import json
 import math
 import os
 import random
@@ -55,6 +56,7 @@ else:
 if TYPE_CHECKING:
     import asyncio
     import socket
+    import subprocess
 
 # Modules that are slow to import, such as asyncio, are imported where they are used.
 
@@ -1755,15 +1757,24 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
             terminal.say(f"{speed} a second")
 
 
-# ---- Referee: the game's script, run again to play one pair of a tournament ----------------------
+# ---- Referee: the game's script, run again for one side of a pair --------------------------------
 #
-# Its standard error is its report: a file that starts with the score, and goes on with lines of
-# text. The score is mapped into memory, so it outlasts a bot that ends the process.
+# Each bot has a process of its own, so nothing that it does to Python can harm its rival. The first
+# side's referee starts the second's. Both deal the same games, and they pass only the moves.
+#
+# Their standard error is their report: a file that starts with the score, and goes on with lines of
+# text. The first keeps the score, mapped into memory, so it outlasts a bot that ends the process.
 
 JOB = "CARDS_REFEREE_JOB"  # the environment variable that says what to play
-SIDE, IS_LOADED, GAMES, WINS = range(4)  # places in the score; the last starts a number a side
-NEITHER = -1  # the SIDE while no bot's code is running
-NEW_SCORE = array("d", [NEITHER, False, 0, 0, 0])
+FIRST, SECOND, NEITHER = 0, 1, -1  # the sides
+# The places in the score. SIDE says whose bot is running, and BLAME whose process has failed if the
+# games go no further. The last starts a number for each side.
+SIDE, BLAME, IS_LOADED, GAMES, WINS = range(5)
+NEW_SCORE = array("d", [NEITHER, FIRST, False, 0, 0, 0])
+# Every other line between the two referees is JSON.
+READY = b"The referee is ready.\n"
+FAILED = b"The referee has failed.\n"
+GAME_FAILED = "the game itself failed"
 LOAD_SECONDS = 5  # the least time that a bot gets to load
 REAL_TIME = 5  # times its limit, which a bot may take by the clock on the wall
 ALARM_SECONDS = 1  # between settings of the alarm, since setting it is slow
@@ -1778,6 +1789,7 @@ class Job(NamedTuple):
     seed: int
     games: int
     timeout: float
+    side: int = FIRST  # whose bot it runs
 
     def time_limit(self, is_loaded: float) -> float:
         return self.timeout if is_loaded else max(self.timeout, LOAD_SECONDS)
@@ -1787,15 +1799,23 @@ def too_slow(limit: float) -> str:
     return f"it took over {limit:g} s of processor time, or {REAL_TIME * limit:g} s in all"
 
 
+def start_referee(kit: Kit, job: Job, **how: Any) -> subprocess.Popen[bytes]:
+    import subprocess
+
+    script = [sys.executable, game_script(kit)]
+    environment = os.environ | HASH_SEED | {JOB: json.dumps(job)}
+    return subprocess.Popen(script, env=environment, stdin=subprocess.PIPE, **how)
+
+
 def end_group(leader: int) -> None:
-    """End a referee at once and, on POSIX, whatever processes its bots have started."""
+    """End both referees of a pair at once, and whatever processes their bots have started."""
     with contextlib.suppress(OSError):  # all have gone
         if sys.platform != "win32":
             os.killpg(leader, signal.SIGKILL)
 
 
 def end_with_tournament(pipe: int) -> None:
-    """Have this process end when the tournament's end of a pipe closes, as at `kill -9`."""
+    """Have this process and all that it starts end when the tournament's end of a pipe closes."""
     import threading
 
     def wait_and_end() -> None:
@@ -1804,9 +1824,20 @@ def end_with_tournament(pipe: int) -> None:
         os._exit(0)
 
     threading.Thread(target=wait_and_end, daemon=True).start()
-    if sys.platform != "win32":  # a bot that is stuck in C code holds up that thread, but no SIGIO
+    if sys.platform == "linux":  # a bot that is stuck in C code holds up that thread, but no signal
         fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+    if sys.platform == "win32":  # it can't end a group, but it ends a "job object" with its owner
+        import struct
+
+        kernel = ctypes.windll.kernel32
+        group = kernel.CreateJobObjectW(None, None)
+        extended_limits = 9
+        kill_on_close = 0x2000
+        limits = struct.pack("2qI2NIN2I6Q4N", 0, 0, kill_on_close, *[0] * 16)
+        kernel.SetInformationJobObject(group, extended_limits, limits, len(limits))
+        kernel.AssignProcessToJobObject(group, ctypes.c_void_p(kernel.GetCurrentProcess()))
 
 
 def silence_streams() -> None:
@@ -1818,30 +1849,82 @@ def silence_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+class RivalEnded(Exception):
+    """The other side's referee can't go on."""
+
+
 class Referee:
-    """Plays a job in silence, and times each call of a bot."""
+    """Plays a job in silence. It runs and times one bot, and is told the moves of the other."""
 
     def __init__(self, kit: Kit, job: Job) -> None:
         import mmap
 
         self.kit = kit
         self.job = job
+        self.rival = SECOND if job.side == FIRST else FIRST
         self.limit = job.time_limit(is_loaded=False)
         self.alarm_due = 0.0  # to be set again
-        self.score = memoryview(mmap.mmap(2, len(bytes(NEW_SCORE)))).cast("d")
+        score_file = 2 if job.side == FIRST else -1  # -1 is no file
+        self.score = memoryview(mmap.mmap(score_file, len(bytes(NEW_SCORE)))).cast("d")
         # Windows rewinds a file to map it, so the text is appended, or it would spoil the score.
         self.report = open(os.dup(2), "a", buffering=1, encoding="utf-8")  # noqa: SIM115
-        end_with_tournament(os.dup(0))
+        print("it ended its process", file=self.report)  # unless a later line gives a cause
+        if job.side == FIRST:
+            self.start_second()
+        else:
+            self.join_first()
         silence_streams()
 
-    def call(self, side: int, function: Callable[[Any], Any], argument: object) -> Any:
-        """Run a bot's code, on its clock."""
-        started = time.monotonic()
-        if started > self.alarm_due:
-            self.alarm_due = started + ALARM_SECONDS
-            seconds = REAL_TIME * self.limit + ALARM_SECONDS
-            faulthandler.dump_traceback_later(seconds, exit=True, file=self.report)
+    def start_second(self) -> None:
+        import subprocess
+
+        end_with_tournament(os.dup(0))
+        job = self.job._replace(side=SECOND)
+        self.second = start_referee(self.kit, job, stdout=subprocess.PIPE, stderr=self.report)
+        assert self.second.stdin and self.second.stdout
+        self.to_rival = self.second.stdin
+        self.from_rival = self.second.stdout
+        for line in self.from_rival:
+            if line.endswith(READY):  # the game's script may have printed something first
+                break
+
+    def join_first(self) -> None:
+        self.from_rival = open(os.dup(0), "rb")  # noqa: SIM115
+        self.to_rival = open(os.dup(1), "wb")  # noqa: SIM115
+        self.write(READY)
+
+    def write(self, line: bytes) -> None:
+        with contextlib.suppress(OSError):  # the rival has ended, as the next `receive` will find
+            self.to_rival.write(line)
+            self.to_rival.flush()
+
+    def send(self, value: object) -> None:
+        self.write(f"{json.dumps(value)}\n".encode())
+
+    def receive(self, _: object = None) -> Any:
+        """Wait for what the rival sends next. Given a view, this serves as the rival's player."""
+        self.start_clock(self.rival)
+        line = self.from_rival.readline()
+        if not line or line == FAILED:
+            raise RivalEnded
+        self.score[SIDE] = NEITHER
+        return json.loads(line.decode())
+
+    def start_clock(self, side: int) -> float:
+        """Note whose bot is running, and have the alarm end this process if that bot is stuck."""
         self.score[SIDE] = side
+        now = time.monotonic()
+        if now > self.alarm_due:
+            self.alarm_due = now + ALARM_SECONDS
+            # The second's alarm rings sooner, so the report ends with the stuck bot's steps.
+            spare = ALARM_SECONDS * (4 if self.job.side == FIRST else 2)
+            seconds = REAL_TIME * self.limit + spare
+            faulthandler.dump_traceback_later(seconds, exit=True, file=self.report)
+        return now
+
+    def call(self, function: Callable[[Any], Any], argument: object) -> Any:
+        """Run our bot's code, on its clock. Then send the rival the move, if there is one."""
+        started = self.start_clock(self.job.side)
         thought_from = thread_time()
         result = function(argument)
         seconds = time.monotonic() - started
@@ -1850,20 +1933,28 @@ class Referee:
             if thought > self.limit or seconds > REAL_TIME * self.limit:
                 raise Fault(too_slow(self.limit))
         self.score[SIDE] = NEITHER  # after a failure, the score still says whose code it was
+        self.send(result if isinstance(result, str) else None)
         return result
 
     def load(self, side: int) -> Bot:
-        """Return this side's bot, on its clock."""
-        bot = self.call(side, partial(load_bot, self.kit), self.job.bots[side])
+        """Return this side's bot: ours on its clock, or a stand-in for the rival's."""
+        if side == self.rival:
+            self.receive()
+            return self.new_stand_in
+        bot = self.call(partial(load_bot, self.kit), self.job.bots[side])
+        return partial(self.new_player, bot)
 
-        def new_player(rng: random.Random) -> Player:
-            return partial(self.call, side, self.call(side, bot, rng))
+    def new_player(self, bot: Bot, rng: random.Random) -> Player:
+        player = self.call(bot, rng)
+        return partial(self.call, player)
 
-        return new_player
+    def new_stand_in(self, _: random.Random) -> Player:
+        self.receive()
+        return self.receive
 
     def play(self) -> None:
         job = self.job
-        computers = (self.load(0), self.load(1))
+        computers = (self.load(FIRST), self.load(SECOND))
         self.score[IS_LOADED] = True
         self.limit = job.time_limit(is_loaded=True)
         self.alarm_due = 0.0
@@ -1871,26 +1962,35 @@ class Referee:
         names = tuple(job.bots)
         series = Series(Settings(self.kit, options, {"seed": job.seed}, (), names, computers))
         while series.games < job.games:
+            random.seed(job.seed + series.games)  # in case the game shuffles with that module
             series.play(series.deal())
             wins = [series.wins[name] for name in names]
+            self.send(wins)
+            if self.receive() != wins:
+                raise Fault(f"{GAME_FAILED}: all of its chance must come from its rng")
             self.score[GAMES:] = array("d", [series.games, *wins])
 
     def run(self) -> NoReturn:
-        """Play, and leave the cause of any failure as the report's last line."""
-        print("it ended its process", file=self.report)
         try:
             self.play()
+        except RivalEnded:
+            self.score[BLAME] = self.rival
         except BaseException as error:
-            print(printable(self.show_cause(error)), file=self.report)
-        os._exit(0)  # at once, whatever threads the bots have left running
+            self.give_up(error)
+        finally:
+            os._exit(0)  # at once, whatever threads the bot has left running
 
-    def show_cause(self, error: BaseException) -> str:
-        side = int(self.score[SIDE])
-        name = "" if side == NEITHER else self.job.bots[side]
+    def give_up(self, error: BaseException) -> None:
+        """Leave the cause as the report's last line. If both sides fail, the game is to blame."""
+        is_between_calls = self.score[SIDE] == NEITHER
+        name = "" if is_between_calls else self.job.bots[self.job.side]
         cause = str(error)
         if not isinstance(error, (Fault, BadUsage, KeyboardInterrupt)):
-            cause = describe_error(error, name or "the game itself failed")
-        return cause.removeprefix(name).lstrip(",: ")
+            cause = describe_error(error, name or GAME_FAILED)
+        print(printable(cause.removeprefix(name).lstrip(",: ")), file=self.report)
+        self.write(FAILED)
+        if is_between_calls and self.from_rival.readline() == FAILED:
+            self.score[BLAME] = NEITHER
 
 
 # ---- Tournament: every pair of bots plays, and the results are ranked ----------------------------
@@ -1927,7 +2027,7 @@ def stopped_at(entry: Entry, report: str) -> str:
 
 
 class Pair:
-    """Two entries, and the referee that plays their games."""
+    """Two entries, and the first of the two referees that play their games."""
 
     def __init__(self, settings: Settings, entries: Sequence[Entry]) -> None:
         """Give the pair deals of its own, which no third entry has any effect on."""
@@ -1947,16 +2047,14 @@ class Pair:
         self.failure: Failure | None = None
 
     def start(self) -> None:
-        import json
         import subprocess
         import tempfile
 
         self.report = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.report.write(NEW_SCORE)
-        self.referee = subprocess.Popen(
-            [sys.executable, game_script(self.settings.kit)],
-            env=os.environ | HASH_SEED | {JOB: json.dumps(self.job)},
-            stdin=subprocess.PIPE,
+        self.referee = start_referee(
+            self.settings.kit,
+            self.job,
             stdout=subprocess.DEVNULL,
             stderr=self.report,
             # Ctrl-C is for the tournament to answer. Each system heeds one of these.
@@ -1972,7 +2070,7 @@ class Pair:
                 self.failure = self.find_failure()
 
     def stop(self) -> None:
-        """End the referee and whatever its bots started, and read the report."""
+        """End the referees and whatever their bots started, and read the report."""
         if self.is_over:
             return
         self.is_over = True
@@ -1988,11 +2086,14 @@ class Pair:
 
     def find_failure(self) -> Failure:
         """Work out why the games were not all played."""
-        side = int(self.score[SIDE])
+        is_stuck = ALARM in self.text
+        side = int(self.score[SIDE if is_stuck else BLAME])
         blamed = self.entries if side == NEITHER else (self.entries[side],)
         _, _, cause = self.text.strip().rpartition("\n")
+        if side != NEITHER:  # it failed in one process alone, as when a bot has used up the memory
+            cause = cause.removeprefix(f"{GAME_FAILED}: ")
         notes = []
-        if ALARM in self.text:
+        if is_stuck:
             cause = too_slow(self.job.time_limit(self.score[IS_LOADED]))
             if side == NEITHER:
                 cause = "the game itself got stuck"
@@ -4056,8 +4157,6 @@ def prepare_process() -> None:
 def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
     if JOB in os.environ:
-        import json
-
         Referee(kit, Job(*json.loads(os.environ.pop(JOB)))).run()
     prepare_process()
     modes = modes or usual_modes(kit)
