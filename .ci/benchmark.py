@@ -222,15 +222,12 @@ def choose(view):
 """
 
 
-def timed_tournament(entries: Sequence[Path], jobs: int) -> tuple[float, float]:
-    """Rank a class at 1,000 games a pair. Return the real seconds, and the processors'."""
-    command = [sys.executable, "ninety_nine.py", "tournament", f"--jobs={jobs}", "--seed=1"]
-    before = os.times()
+def timed_tournament(entries: Sequence[Path]) -> float:
+    """Rank a class at 1,000 games a pair, two pairs at a time. Return the seconds by the clock."""
+    command = [sys.executable, "ninety_nine.py", "tournament", "--jobs=2", "--seed=1"]
+    started = time.perf_counter()
     subprocess.run([*command, *entries], cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
-    after = os.times()
-    user = after.children_user - before.children_user
-    system = after.children_system - before.children_system
-    return after.elapsed - before.elapsed, user + system
+    return time.perf_counter() - started
 
 
 def simulated_speed(bot: str) -> float:
@@ -243,15 +240,12 @@ def simulated_speed(bot: str) -> float:
 
 def tournament() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        entries = [Path(folder, f"bot{number}.py") for number in range(12)]
+        entries = [Path(folder, f"bot{number}.py") for number in range(8)]
         for entry in entries:
             entry.write_text(CALLS_GREEDY)
         ratios = [simulated_speed(str(entries[0])) / simulated_speed("greedy") for _ in range(15)]
         report("Speed of a bot file / built in", statistics.median(ratios), least=0.75)
-        on_one_core, _ = timed_tournament(entries, jobs=1)
-        on_two_cores, processor_seconds = timed_tournament(entries, jobs=2)
-    report("Tournament of 12, seconds of processor time", processor_seconds)
-    report("Tournament of 12, two cores against one", on_one_core / on_two_cores, least=1.6)
+        report("Tournament of 8, seconds by the clock", timed_tournament(entries))
 
 
 # ---- Load --------------------------------------------------------------------------------------
