@@ -1771,7 +1771,7 @@ FIRST, SECOND, NEITHER = 0, 1, -1  # the sides
 # games go no further. The last starts a number for each side.
 SIDE, BLAME, IS_LOADED, GAMES, WINS = range(5)
 NEW_SCORE = array("d", [NEITHER, FIRST, False, 0, 0, 0])
-# Every other line between the two referees is JSON.
+ONE_LINE = "unicode_escape"  # an encoding that puts any move on one line
 READY = b"The referee is ready.\n"
 FAILED = b"The referee has failed.\n"
 GAME_FAILED = "the game itself failed"
@@ -1891,24 +1891,23 @@ class Referee:
     def join_first(self) -> None:
         self.from_rival = open(os.dup(0), "rb")  # noqa: SIM115
         self.to_rival = open(os.dup(1), "wb")  # noqa: SIM115
-        self.write(READY)
+        self.send(READY)
 
-    def write(self, line: bytes) -> None:
-        with contextlib.suppress(OSError):  # the rival has ended, as the next `receive` will find
+    def send(self, line: bytes) -> None:
+        try:
             self.to_rival.write(line)
             self.to_rival.flush()
+        except OSError:
+            raise RivalEnded from None
 
-    def send(self, value: object) -> None:
-        self.write(f"{json.dumps(value)}\n".encode())
-
-    def receive(self, _: object = None) -> Any:
-        """Wait for what the rival sends next. Given a view, this serves as the rival's player."""
+    def receive(self) -> bytes:
+        """Wait for the rival's next line, on its clock."""
         self.start_clock(self.rival)
         line = self.from_rival.readline()
         if not line or line == FAILED:
             raise RivalEnded
         self.score[SIDE] = NEITHER
-        return json.loads(line.decode())
+        return line
 
     def start_clock(self, side: int) -> float:
         """Note whose bot is running, and have the alarm end this process if that bot is stuck."""
@@ -1933,7 +1932,8 @@ class Referee:
             if thought > self.limit or seconds > REAL_TIME * self.limit:
                 raise Fault(too_slow(self.limit))
         self.score[SIDE] = NEITHER  # after a failure, the score still says whose code it was
-        self.send(result if isinstance(result, str) else None)
+        move = result if isinstance(result, str) else ""
+        self.send(move.encode(ONE_LINE) + b"\n")
         return result
 
     def load(self, side: int) -> Bot:
@@ -1950,7 +1950,10 @@ class Referee:
 
     def new_stand_in(self, _: random.Random) -> Player:
         self.receive()
-        return self.receive
+        return self.rivals_move
+
+    def rivals_move(self, _: object) -> str:
+        return self.receive().removesuffix(b"\n").decode(ONE_LINE)
 
     def play(self) -> None:
         job = self.job
@@ -1965,8 +1968,9 @@ class Referee:
             random.seed(job.seed + series.games)  # in case the game shuffles with that module
             series.play(series.deal())
             wins = [series.wins[name] for name in names]
-            self.send(wins)
-            if self.receive() != wins:
+            result = f"{wins}\n".encode()
+            self.send(result)
+            if self.receive() != result:
                 raise Fault(f"{GAME_FAILED}: all of its chance must come from its rng")
             self.score[GAMES:] = array("d", [series.games, *wins])
 
@@ -1988,7 +1992,7 @@ class Referee:
         if not isinstance(error, (Fault, BadUsage, KeyboardInterrupt)):
             cause = describe_error(error, name or GAME_FAILED)
         print(printable(cause.removeprefix(name).lstrip(",: ")), file=self.report)
-        self.write(FAILED)
+        self.send(FAILED)
         if is_between_calls and self.from_rival.readline() == FAILED:
             self.score[BLAME] = NEITHER
 
