@@ -2185,6 +2185,16 @@ def choose(view):
         self.assertNotIn("cards.py", out)
 
 
+def seed_for(*bots):
+    """Return a seed with which a tournament gives these two bots their sides in this order."""
+    entries = [cards.Entry(bot, bot) for bot in sorted(bots)]
+
+    def sides(seed):
+        return cards.Pair(settings_of(f"ninety_nine.py tournament --seed {seed}"), entries).job.bots
+
+    return next(seed for seed in range(99) if sides(seed) == list(bots))
+
+
 class Classmates(Processes):
     """Two entries that do the same thing to their Python. Ann calls, and Bob surrenders."""
 
@@ -2199,7 +2209,7 @@ class Classmates(Processes):
                 files[f"{student}/{name}"] = text.replace("{move}", move)
         folder = self.folder(files)
         for mode in ("simulate --cpu ann/bot.py,bob/bot.py", "tournament */bot.py --timeout 60"):
-            status, out, errors = run(f"golden_flower.py {mode} --games 4", cwd=folder)
+            status, out, errors = run(f"golden_flower.py {mode} --games 4 --seed 1", cwd=folder)
             self.assertEqual((status, errors), (0, ""))
             self.assertEqual(shares_in(out), {"ann/bot.py": "100.0", "bob/bot.py": "0.0"}, out)
 
@@ -2266,6 +2276,78 @@ class Tournaments(Processes):
         status, out, errors = run(command, cwd=folder)
         self.assertEqual((status, errors), (0, ""))
         return out
+
+    def failures_on_each_side(self, files, flags=""):
+        """Play bot.py against rival.py from each side. Return what is said of the failures."""
+        reports = []
+        for bots in itertools.permutations(["bot.py", "rival.py"]):
+            folder = self.folder({"rival.py": FIRST, **files})
+            out = self.ranked(folder, *bots, *words(f"--seed {seed_for(*bots)} {flags}"))
+            self.assertEqual(re.findall(r"(?m)^(\S+) failed: ", out), ["bot.py"], out)
+            self.assertRegex(out, " against ".join(bots) + "|while loading")
+            reports.append(out.partition("bot.py failed: ")[2])
+        return reports
+
+    def test_a_failure_is_its_own_entrys_on_either_side(self):
+        for source, cause in (
+            ("import os\nos._exit(0)", "while loading, it ended its process"),
+            ("def new_player(rng): 1 / 0", "line 1: ZeroDivisionError"),
+            ("import os\ndef choose(view): os.close(1); os._exit(0)", "it ended its process"),
+            ("def choose(view): breakpoint(); return view.moves[0]", "BdbQuit|SystemExit"),
+        ):
+            for report in self.failures_on_each_side({"bot.py": source}):
+                self.assertRegex(report, cause)
+
+    @unittest.skipUnless(sys.platform == "linux", "other systems may not heed the limit")
+    def test_a_leak_does_not_use_up_the_rivals_memory(self):
+        source = """import resource
+resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+kept = []
+def choose(view):
+    {}
+    return view.moves[0]"""
+        leaks = source.format("kept.append(bytes(10**7))")
+        needs_room = source.format("bytes(10**8)")
+        for report in self.failures_on_each_side({"bot.py": leaks, "rival.py": needs_room}):
+            self.assertIn("line 5: MemoryError", report)
+
+    def test_an_entry_is_to_blame_if_the_game_fails_in_its_process_alone(self):
+        source = "import cards\ndef deal(_): raise MemoryError\ncards.Series.deal = deal\n"
+        for report in self.failures_on_each_side({"bot.py": source + FIRST}):
+            self.assertRegex(report, r"\.py, MemoryError\n")
+
+    def test_an_entry_is_to_blame_if_its_process_ends_while_the_rival_thinks(self):
+        imports = "import os, threading, time\n"
+        ends = """def end():
+    while not os.path.exists("thinking"): time.sleep(0.01)
+    os.mkdir("ending")
+    os._exit(0)
+threading.Thread(target=end).start()
+"""
+        thinks = """def choose(view):
+    os.makedirs("thinking", exist_ok=True)
+    while not os.path.exists("ending"): time.sleep(0.01)
+    return view.moves[0]"""
+        files = {"bot.py": imports + ends + FIRST, "rival.py": imports + thinks}
+        for report in self.failures_on_each_side(files, "--games 1000000"):
+            self.assertIn("it ended its process", report)
+
+    def test_the_house_rules_and_the_seed_reach_both_sides_of_a_pair(self):
+        source = """def choose(view):
+    with open(__file__ + ".notes", "a", encoding="utf-8") as notes:
+        print(view.hands, *view.hand, file=notes)
+    return "call" """
+        seen = []
+        for seed in (1, 1, 2):
+            folder = self.folder({"a.py": source, "b.py": source})
+            self.ranked(
+                folder, *words(f"*.py --games 2 --hands 1 --seed {seed}"), script=SCRIPTS[1]
+            )
+            notes = [(folder / f"{name}.py.notes").read_text("utf-8") for name in "ab"]
+            self.assertEqual(set(re.findall(r"(?m)^\d+", "".join(notes))), {"1"})
+            seen.append(set(re.findall(CARD, "".join(notes))))
+        self.assertEqual(seen[0], seen[1])
+        self.assertNotEqual(seen[0], seen[2])
 
     def test_no_entry_harms_another_and_the_marks_repeat(self):
         imports = "import random\nfrom ninety_nine import total_after\n"
@@ -2369,14 +2451,9 @@ def choose(view):
         source = (
             "import time\ntime.sleep(0.3)  # it has longer to load\ndef choose(v):\n  import 想"
         )
-        folder = self.folder(
-            {"loop.py": source, "想.py": "import re\nre.match('(a+)+b', 'a' * 99)"}
-        )
-        out = self.ranked(folder, *words("loop.py random --timeout 0.2"))
-        self.assertRegex(
-            out, r"loop.py failed: in game 1 .* 0.2 s.*\n.*想.py, line 2\n.* --show 1\n"
-        )
-        self.assertIn("Fewer than two entries are left", out)
+        files = {"bot.py": source, "想.py": "import re\nre.match('(a+)+b', 'a' * 99)"}
+        for report in self.failures_on_each_side(files, "--timeout 0.2"):
+            self.assertRegex(report, r"in game 1 .* 0.2 s.*\n.*想.py, line 2\n.* --show 1\n")
 
     def test_the_folder_of_a_stuck_bot_may_look_like_an_escape(self):
         path = os.path.abspath(os.path.join(r"Users\U12345678\x41", "Añn.py"))
@@ -2400,6 +2477,20 @@ def choose(view):
         self.assertEqual(list(shares_in(out)), ["expert", "keeps.py"])
         out = self.ranked(folder, "expert", "keeps.py", script="broken.py")
         self.assertEqual(out.count("the game itself failed: ZeroDivisionError"), 2)
+        self.assertIn("Fewer than two entries are left", out)
+
+    def test_both_sides_play_the_same_game_or_say_that_they_cannot(self):
+        source = "import random\nprint('Hello', end='', flush=True)\n" + readme_block(
+            "high_card.py"
+        )
+        source = source.replace('"swap"', r'"换\\n\nswap"')
+
+        def ranked(dealer):
+            folder = self.folder({"game.py": source.replace("rng.sample", dealer), "k.py": FIRST})
+            return self.ranked(folder, "expert", "k.py", script="game.py")
+
+        self.assertEqual(list(shares_in(ranked("random.sample"))), ["expert", "k.py"])
+        self.assertEqual(ranked("random.Random().sample").count("must come from its rng"), 2)
 
     def test_labels_are_short_and_tell_files_apart_and_each_entry_counts_once(self):
         files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 30 + ".py"), FIRST)
@@ -2462,10 +2553,10 @@ while sum(name.startswith("referee") for name in os.listdir()) < 2:
         out = self.ranked(folder, *words("waits.py random greedy --games 1 --jobs 3"))
         self.assertIn("waits.py", shares_in(out))
 
-    def start_stuck(self, deed="", rivals="steady"):
+    def start_stuck(self, deed="", bots=("bot.py", "steady")):
         """Start a tournament whose bot starts a process in its sixth game, and then gets stuck.
 
-        Return the tournament, and a pipe that ends once that referee and that process have ended.
+        Return the tournament, and a pipe that ends once its referee and that process have ended.
         """
         source = f"""import itertools, os, re, subprocess
 games = itertools.count(1)
@@ -2482,9 +2573,9 @@ def new_player(rng):
         os.mkfifo(folder / "pipe")
         watch = os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
         self.addCleanup(os.close, watch)
-        flags = words(f"tournament --timeout 999 --jobs 1 --csv out.csv bot.py {rivals}")
+        flags = words(f"tournament --timeout 999 --csv out.csv --seed {seed_for(*bots)}")
         with open(folder / "pipe", "wb"):  # so that the pipe does not end before the bot opens it
-            process = self.start(["golden_flower.py", *flags], cwd=folder)
+            process = self.start(["golden_flower.py", *flags, *bots], cwd=folder)
             self.assertEqual(self.next_byte(watch), b"!")
         self.gradebook = folder / "out.csv"
         return process, watch
@@ -2514,10 +2605,23 @@ def new_player(rng):
         deeds = ["import signal; signal.signal(signal.SIGIO, signal.SIG_IGN); signal.pause()"]
         if sys.platform == "linux":  # elsewhere only its time limit ends one who is stuck in C
             deeds.append("")
-        for deed in deeds:
-            process, watch = self.start_stuck(deed)
+        for deed, bots in itertools.product(deeds, itertools.permutations(["bot.py", "steady"])):
+            process, watch = self.start_stuck(deed, bots)
             process.kill()
             self.assertEqual(self.next_byte(watch), b"")
+
+    def test_the_second_referee_ends_with_the_first_on_windows_too(self):
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.addCleanup(listener.close)
+        listener.settimeout(PATIENCE)
+        source = f"import socket\nsocket.create_connection({listener.getsockname()}).recv(1)"
+        flags = f"tournament random bot.py --timeout 999 --seed {seed_for('random', 'bot.py')}"
+        process = self.start(f"ninety_nine.py {flags}", cwd=self.folder({"bot.py": source}))
+        link, _ = listener.accept()
+        link.settimeout(PATIENCE)
+        process.kill()
+        with link, contextlib.suppress(ConnectionResetError):  # which is how Windows says it
+            self.assertEqual(link.recv(1), b"")
 
     @posix_only
     def test_what_a_bot_started_ends_with_its_referee(self):
