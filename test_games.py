@@ -2250,11 +2250,6 @@ def choose(view):
     print("♠")
     return "{{move}}" """)
 
-    def test_one_changes_a_table_of_the_game(self):
-        self.check("""import golden_flower
-golden_flower.VALUES.clear()
-def choose(view): return "{move}" """)
-
 
 def shell_split(line):
     return [word.strip('"') for word in shlex.split(line, posix=os.name == "posix")]
@@ -2287,6 +2282,13 @@ class Tournaments(Processes):
             self.assertRegex(out, " against ".join(bots) + "|while loading")
             reports.append(out.partition("bot.py failed: ")[2])
         return reports
+
+    def test_an_entry_that_changes_a_table_of_the_game_changes_no_mark(self):
+        marks = []
+        for deed in ("", "import golden_flower\ngolden_flower.VALUES.clear()\n"):
+            folder = self.folder({"bot.py": deed + FIRST})
+            marks.append(self.ranked(folder, *words("bot.py steady --games 9"), script=SCRIPTS[1]))
+        self.assertEqual(marks[0], marks[1])
 
     def test_a_failure_is_its_own_entrys_on_either_side(self):
         for source, cause in (
@@ -2356,7 +2358,7 @@ threading.Thread(target=end).start()
             "sets.py": "def choose(view): return list(set(view.moves))[0]",
             "typo.py": "import random\nrandom.seed = random.choice = 42\n" + FIRST,
             "meddles.py": "import ninety_nine\nninety_nine.total_after = 0\n" + FIRST,
-            "ninety_nine.py": "import os\nprint('noise'); os.write(2, b'noise')\n" + FIRST,
+            "ninety_nine.py": "import os\nprint('noise\\udcff'); os.write(2, b'noise')\n" + FIRST,
         }
         bad = {
             "Lee, Añn.py": ("\ufeffdef choose(v): return 1 / 0", "line 1: ZeroDivisionError"),
@@ -2478,6 +2480,12 @@ def choose(view):
         out = self.ranked(folder, "expert", "keeps.py", script="broken.py")
         self.assertEqual(out.count("the game itself failed: ZeroDivisionError"), 2)
         self.assertIn("Fewer than two entries are left", out)
+
+    def test_a_game_that_is_stuck_in_its_own_code_is_not_one_bots_fault(self):
+        source = readme_block("high_card.py").replace("self.turn += 1", "while True: pass")
+        folder = self.folder({"game.py": source, "keeps.py": FIRST})
+        out = self.ranked(folder, *words("expert keeps.py --timeout 0.2"), script="game.py")
+        self.assertEqual(out.count("the game itself got stuck"), 2)
 
     def test_both_sides_play_the_same_game_or_say_that_they_cannot(self):
         source = "import random\nprint('Hello', end='', flush=True)\n" + readme_block(
