@@ -16,7 +16,6 @@ import importlib.machinery
 import importlib.util
 import io
 import itertools
-import json
 import math
 import os
 import random
@@ -1800,6 +1799,7 @@ def too_slow(limit: float) -> str:
 
 
 def start_referee(kit: Kit, job: Job, **how: Any) -> subprocess.Popen[bytes]:
+    import json
     import subprocess
 
     script = [sys.executable, game_script(kit)]
@@ -4161,6 +4161,8 @@ def prepare_process() -> None:
 def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
     """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
     if JOB in os.environ:
+        import json
+
         Referee(kit, Job(*json.loads(os.environ.pop(JOB)))).run()
     prepare_process()
     modes = modes or usual_modes(kit)
