@@ -1160,10 +1160,10 @@ class BotFile:
         self.modules = {BOT_MODULE: module}
         self.globals = vars(module)
         self.usual_folder = os.getcwd()
-        self.working_folder: str | None = self.usual_folder
+        self.working_folder = self.usual_folder
+        self.changes_folder = True  # it may, while it loads
         self.call(self.run_file, loader)
-        if self.working_folder == self.usual_folder:
-            self.working_folder = None  # so its calls are spared the changes of folder
+        self.changes_folder = self.working_folder != self.usual_folder
         if not callable(self.globals.get("new_player", self.globals.get("choose"))):
             raise Fault(f"{name} must define a function choose(view) or new_player(rng)")
 
@@ -1180,7 +1180,7 @@ class BotFile:
         sys.modules.update(self.copies)
         sys.modules.update(self.modules)
         try:
-            if self.working_folder:
+            if self.changes_folder:  # other bots are spared the system calls
                 os.chdir(self.working_folder)
             return function(argument)
         except Stopped:
@@ -1198,7 +1198,7 @@ class BotFile:
                 sys.modules.pop(name, None)
             if len(sys.modules) > shared:
                 self.keep_own_modules(list(sys.modules)[shared:])
-            if self.working_folder:
+            if self.changes_folder:
                 self.working_folder = os.getcwd()
                 os.chdir(self.usual_folder)
 
@@ -1217,7 +1217,8 @@ class BotFile:
         self.rng.seed(rng.random())  # so that --seed repeats a bot that uses the random module
         choose = self.globals.get("choose")
         if "new_player" in self.globals:
-            choose = self.call(self.globals["new_player"], rng) or choose
+            returned = self.call(self.globals["new_player"], rng)
+            choose = returned or choose  # it may only reset the notes of the file's own `choose`
         if not callable(choose):
             raise Fault(f"{self.name}: new_player(rng) must return a function choose(view)")
         return partial(self.move, choose)
@@ -1766,8 +1767,8 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
 
 JOB = "CARDS_REFEREE_JOB"  # the environment variable that says what to play
 FIRST, SECOND, NEITHER = 0, 1, -1  # the sides
-# The places in the score. SIDE says whose bot is running, and BLAME whose process has failed if the
-# games go no further. The last starts a number for each side.
+# The places in the score. SIDE says whose bot is running. BLAME says whose fault it is if the games
+# go no further. WINS holds the first side's wins, and the place after it holds the second's.
 SIDE, BLAME, IS_LOADED, GAMES, WINS = range(5)
 NEW_SCORE = array("d", [NEITHER, FIRST, False, 0, 0, 0])
 ONE_LINE = "unicode_escape"  # an encoding that puts any move on one line
@@ -1824,7 +1825,7 @@ def end_with_tournament(pipe: int) -> None:
         os._exit(0)
 
     threading.Thread(target=wait_and_end, daemon=True).start()
-    if sys.platform == "linux":  # a bot that is stuck in C code holds up that thread, but no signal
+    if sys.platform == "linux":  # a bot that is stuck in C code can block a thread, but not SIGKILL
         fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpgrp())
         fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
@@ -1835,7 +1836,8 @@ def end_with_tournament(pipe: int) -> None:
         group = kernel.CreateJobObjectW(None, None)
         extended_limits = 9
         kill_on_close = 0x2000
-        limits = struct.pack("2qI2NIN2I6Q4N", 0, 0, kill_on_close, *[0] * 16)
+        layout = "2qI2NIN2I6Q4N"  # of Windows' JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+        limits = struct.pack(layout, 0, 0, kill_on_close, *[0] * 16)  # only LimitFlags is set
         kernel.SetInformationJobObject(group, extended_limits, limits, len(limits))
         kernel.AssignProcessToJobObject(group, ctypes.c_void_p(kernel.GetCurrentProcess()))
 
@@ -1864,7 +1866,8 @@ class Referee:
         self.rival = SECOND if job.side == FIRST else FIRST
         self.limit = job.time_limit(is_loaded=False)
         self.alarm_due = 0.0  # to be set again
-        score_file = 2 if job.side == FIRST else -1  # -1 is no file
+        # The first's score is in the report, which is descriptor 2. The second's is in no file.
+        score_file = 2 if job.side == FIRST else -1
         self.score = memoryview(mmap.mmap(score_file, len(bytes(NEW_SCORE)))).cast("d")
         # Windows rewinds a file to map it, so the text is appended, or it would spoil the score.
         self.report = open(os.dup(2), "a", buffering=1, encoding="utf-8")  # noqa: SIM115
@@ -1991,7 +1994,8 @@ class Referee:
         cause = str(error)
         if not isinstance(error, (Fault, BadUsage, KeyboardInterrupt)):
             cause = describe_error(error, name or GAME_FAILED)
-        print(printable(cause.removeprefix(name).lstrip(",: ")), file=self.report)
+        cause = cause.removeprefix(name).lstrip(",: ")  # the tournament names the entry itself
+        print(printable(cause), file=self.report)
         self.send(FAILED)
         if is_between_calls and self.from_rival.readline() == FAILED:
             self.score[BLAME] = NEITHER

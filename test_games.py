@@ -2208,7 +2208,9 @@ class Classmates(Processes):
             for name, text in {"bot.py": source, **beside}.items():
                 files[f"{student}/{name}"] = text.replace("{move}", move)
         folder = self.folder(files)
-        for mode in ("simulate --cpu ann/bot.py,bob/bot.py", "tournament */bot.py --timeout 60"):
+        simulation = "simulate --cpu ann/bot.py,bob/bot.py"
+        tournament = f"tournament */bot.py --timeout {PATIENCE}"
+        for mode in (simulation, tournament):
             status, out, errors = run(f"golden_flower.py {mode} --games 4 --seed 1", cwd=folder)
             self.assertEqual((status, errors), (0, ""))
             self.assertEqual(shares_in(out), {"ann/bot.py": "100.0", "bob/bot.py": "0.0"}, out)
