@@ -1896,12 +1896,13 @@ class Hosts(Processes):
             with mock.patch("cards.run_mode", side_effect=OSError("the disk is full")):
                 self.assertRaisesRegex(SystemExit, "disk is full", self.play, shell, "memory.py")
 
-    def simulate(self, *host, source="def choose(view):\n    return view.moves[0]", typed=""):
-        """Run a bot's simulation under a host, and return all that is shown."""
-        bot = self.write("bot.py", source)
-        flags = words(f"simulate --games 2 --seed 1 --cpu {bot}")
-        typed = typed.format(bot=os.path.abspath(bot))
-        _, out, errors = run([*host, HERE / "ninety_nine.py", *flags], typed)
+    def simulation(self, source="def choose(view):\n    return view.moves[0]"):
+        """Write a bot, and return the arguments that simulate it."""
+        return [*words("simulate --games 2 --seed 1 --cpu"), self.write("bot.py", source)]
+
+    def shown(self, host, arguments=(), typed=""):
+        """Run a game under a host, and return all that is shown."""
+        _, out, errors = run([*host, HERE / "ninety_nine.py", *arguments], typed)
         return out + errors
 
     def test_a_notebook_lives_on(self):
@@ -1909,16 +1910,23 @@ class Hosts(Processes):
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")
 print("still here")"""
-        self.assertRegex(self.simulate("-c", kernel), "(?s)2 games.*still here")
+        self.assertRegex(self.shown(["-c", kernel], self.simulation()), "(?s)2 games.*still here")
 
     def test_a_debugger_stops_in_a_bot(self):
-        typed = "tbreak {bot}:2\ncontinue\np 'seat', view.seat\ncontinue\n"
-        out = self.simulate("-m", "pdb", typed=typed)
-        self.assertRegex(out, r"(?s)\('seat', 0\).*2 games")
+        # The arguments are typed, since pdb 3.13.0 takes those on its command line for its own.
+        arguments = self.simulation()
+        typed = f"""run {shlex.join(arguments)}
+tbreak {os.path.abspath(arguments[-1])}:2
+continue
+p 'seat', view.seat
+continue
+"""
+        self.assertRegex(self.shown(["-m", "pdb"], typed=typed), r"(?s)\('seat', 0\).*2 games")
 
     def test_a_profiler_gives_its_profile_and_is_not_taken_for_the_game(self):
-        self.assertRegex(self.simulate("-m", "cProfile"), r"(?s)2 games.*bot.py:1\(choose\)")
-        out = self.simulate("-m", "cProfile", source="def choose(view): pass")
+        out = self.shown(["-m", "cProfile"], self.simulation())
+        self.assertRegex(out, r"(?s)2 games.*bot.py:1\(choose\)")
+        out = self.shown(["-m", "cProfile"], self.simulation("def choose(view): pass"))
         self.assertRegex(out, r"ninety_nine.py['\"]? simulate --cpu")
 
 
