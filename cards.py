@@ -194,13 +194,21 @@ def shell_words(*words: object) -> str:
     return " ".join(f'"{text}"' if re.search(special, text) else text for text in texts)
 
 
+def is_hosted() -> bool:
+    """Whether Python was started for something else, such as an editor, which runs this game."""
+    files = [step.filename for step in traceback.extract_stack()]
+    first = next(file for file in files if "runpy" not in os.path.basename(file))  # as for -m
+    started = first.removesuffix(r".exe\__main__.py")  # as for a command installed on Windows
+    return os.path.abspath(started) != os.path.abspath(sys.argv[0])
+
+
 def command() -> str:
     """Return the command that started this program, as its user typed it."""
     script = os.environ.get("CARDS_COMMAND") or sys.argv[0]  # memory.sh passes on its own name
     if script.endswith(".py"):
         python = os.path.basename(sys.executable)
         module = getattr(sys.modules["__main__"], "__spec__", None)
-        if module and module.origin == script:  # and not a tool that runs it, such as cProfile
+        if module and not is_hosted():
             return shell_words(python, "-m", module.name)
         return shell_words(python, script)
     folder, name = os.path.split(script)
@@ -4115,14 +4123,6 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
     if "cpu" not in flags:
         return settings
     return seat_online(settings) if is_online else seat_here(settings, typed)
-
-
-def is_hosted() -> bool:
-    """Whether Python was started for something else, such as an editor, which runs this game."""
-    files = [step.filename for step in traceback.extract_stack()]
-    first = next(file for file in files if "runpy" not in os.path.basename(file))  # as for -m
-    started = first.removesuffix(r".exe\__main__.py")  # as for a command installed on Windows
-    return os.path.abspath(started) != os.path.abspath(sys.argv[0])
 
 
 def fix_hash_seed(kit: Kit) -> None:

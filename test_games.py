@@ -1929,6 +1929,13 @@ continue
         out = self.shown(["-m", "cProfile"], self.simulation("def choose(view): pass"))
         self.assertRegex(out, r"ninety_nine.py['\"]? simulate --cpu")
 
+    def test_a_host_that_makes_the_game_its_main_module_is_not_taken_for_dash_m(self):
+        host = """import importlib.machinery, memory, sys
+sys.argv = ["memory.py", "--help"]
+__spec__ = importlib.machinery.ModuleSpec("__main__", None, origin="memory.py")
+memory.main()"""  # as the cProfile of Python 3.14.0 does
+        self.assertRegex(self.output(["-c", host], by=run), r"^usage: \S+ memory.py ")
+
 
 class Simulation(Processes):
     def test_it_repeats_and_the_shares_add_up(self):
