@@ -3952,11 +3952,6 @@ class Spy:
         return text
 
 
-def count_objects():
-    gc.collect()
-    return sum(type(each).__module__ == "cards" for each in gc.get_objects())
-
-
 class RandomEvenings(Hosted):
     """People join, move, talk, drop, come back and fall silent, all at random."""
 
@@ -3977,9 +3972,7 @@ class RandomEvenings(Hosted):
         self.rng = random.Random(seed)
         self.codes = {}  # by peer
         self.answered = collections.Counter()  # by peer, how much of what it heard is dealt with
-        self.dial().close()  # the server always remembers its latest caller
-        self.wait(2)
-        at_the_start = (count_objects(), len(asyncio.all_tasks(self.loop)))
+        at_the_start = self.count_objects_and_tasks()
         for _ in range(400):
             self.do_something()
         self.check_nobody_is_stuck()
@@ -3987,7 +3980,14 @@ class RandomEvenings(Hosted):
         for peer in self.open_peers():
             peer.close()
         self.wait(1802)
-        self.assertEqual((count_objects(), len(asyncio.all_tasks(self.loop))), at_the_start)
+        self.assertEqual(self.count_objects_and_tasks(), at_the_start)
+
+    def count_objects_and_tasks(self):
+        self.dial().close()  # the server always remembers its latest caller, so make that a nobody
+        self.wait(2)
+        gc.collect()
+        objects = sum(type(each).__module__ == "cards" for each in gc.get_objects())
+        return objects, len(asyncio.all_tasks(self.loop))
 
     def open_peers(self):
         for peer in self.codes:
