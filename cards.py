@@ -1817,7 +1817,7 @@ def start_referee(kit: Kit, job: Job, **how: Any) -> subprocess.Popen[bytes]:
 
 
 def end_group(leader: int) -> None:
-    """End both referees of a pair at once, and whatever processes their bots have started."""
+    """On POSIX, end both referees of a pair at once, and whatever their bots have started."""
     with contextlib.suppress(OSError):  # all have gone
         if sys.platform != "win32":
             os.killpg(leader, signal.SIGKILL)
@@ -1950,7 +1950,7 @@ class Referee:
     def load(self, side: int) -> Bot:
         """Return this side's bot: ours on its clock, or a stand-in for the rival's."""
         if side == self.rival:
-            self.receive()
+            self.receive()  # that its bot has loaded
             return self.new_stand_in
         bot = self.call(partial(load_bot, self.kit), self.job.bots[side])
         return partial(self.new_player, bot)
@@ -1960,7 +1960,7 @@ class Referee:
         return partial(self.call, player)
 
     def new_stand_in(self, _: random.Random) -> Player:
-        self.receive()
+        self.receive()  # that its bot is ready for a new game
         return self.rivals_move
 
     def rivals_move(self, _: object) -> str:

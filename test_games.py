@@ -2213,7 +2213,7 @@ def seed_for(*bots):
 class Classmates(Processes):
     """Two entries that do the same thing to their Python. Ann calls, and Bob surrenders."""
 
-    HERE = "import os, sys\nhere = os.path.dirname(__file__)\n"
+    OPENING = "import os, sys\nhere = os.path.dirname(__file__)\n"
     HELPED = "def choose(view):\n    import helper\n    return helper.MOVE\n"
 
     def check(self, source, **beside):
@@ -2237,17 +2237,17 @@ class Classmates(Processes):
             "os.chdir(here); sys.path.append('lib')",
         ):
             self.check(
-                f"{self.HERE}{adding}\n{self.HELPED}", **{"lib/helper.py": "MOVE = '{move}'"}
+                f"{self.OPENING}{adding}\n{self.HELPED}", **{"lib/helper.py": "MOVE = '{move}'"}
             )
 
     def test_each_changes_to_its_own_folder(self):
         source = "os.chdir(here)\ndef choose(view): return open('move').read()"
-        self.check(self.HERE + source, move="{move}")
+        self.check(self.OPENING + source, move="{move}")
 
     def test_one_changes_folder_and_the_other_does_not(self):
         source = """if "{move}" == "call": os.chdir(here)
 def choose(view): return open("move" if "{move}" == "call" else "bob/move").read()"""
-        self.check(self.HERE + source, move="{move}")
+        self.check(self.OPENING + source, move="{move}")
 
     def test_a_move_that_is_a_member_of_an_enum(self):
         self.check("""import enum
