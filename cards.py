@@ -2533,16 +2533,18 @@ class Link:
 #
 # A guest is absent while their link is lost, or while they are away. There are four rules:
 #
-# 1. A table plays only while one of its players is present.
-# 2. A question waits for --timeout. Whoever has not answered is away until their next line.
-#    Those who are out of the match are asked nothing, so they are away when the others are.
-# 3. A computer plays for whoever is away, from the move that they missed.
-# 4. Five minutes' absence ends a stay, but never during a match.
-#    A paused match is kept for 30 minutes.
+# 1. A question waits for --timeout. Whoever has not answered is away until their next line.
+# 2. A computer plays for whoever is away, from the move that they missed.
+# 3. A match pauses when nobody is present, or when a clock runs out and nobody who is still in is
+#    present. When one of those is back it goes on, and nobody is away any more. A player who is out
+#    may instead type `start`, to go on without them.
+# 4. A seat is kept while its match is being played, and otherwise through 30 minutes of absence.
+#    After five, it is given up when the others start another match, but only after a last call.
+#    Someone who has no seat stays through five minutes of absence.
 
 JOIN_SECONDS = 20  # to send the first line
-ABSENT_MINUTES = 5  # in rule 4
-PAUSED_MINUTES = 30
+SHORT_ABSENCE = 5  # minutes, in rule 4
+LONG_ABSENCE = 30
 MIN_DELAY = 0.002  # before a computer's move, or a table could outrun its readers
 MAX_MISSED = 100  # lines of news that are told again to one who comes back
 MAX_TALK = 250  # characters a line
@@ -2553,9 +2555,7 @@ PACE = Option("--delay", 0.7, "seconds before each computer move", (0.0, 3))
 FULL = "The server is full. Try again later."
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 AWAY = "You are away. Press Enter to come back."
-PAUSED = f"""\
-The match is paused, since nobody is here. It is kept for {PAUSED_MINUTES} minutes.
-The first Enter starts it again, and computers play for whoever is still away."""
+KEPT = f"While nobody plays, a seat is kept through {LONG_ABSENCE} minutes of absence."
 NO_HINTS = {"hint": lambda: "There are no hints online."}
 
 
@@ -2570,8 +2570,10 @@ class Guest:
         self.link: Link | None = link  # None while it is lost
         self.is_away = False
         self.absent_since = 0.0
+        self.has_last_call = False  # the next match waits for them, and then takes their seat
         self.table: Table | None = None  # None while they wait or watch
         self.seat = -1
+        self.is_out = False  # of this match; noted, since a game's code must run inside `guard`
         self.question: Question | None = None  # that they have yet to answer
         self.plays_again = False  # they have said yes, since the last match
         self.news: list[str] = []  # the lines of news since their last move
@@ -2581,6 +2583,16 @@ class Guest:
     @property
     def is_present(self) -> bool:
         return self.link is not None and not self.is_away
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.has_last_call or (self.question is not None and not self.is_away)
+
+    @property
+    def minutes_absent(self) -> int:
+        if self.is_present:
+            return 0
+        return int(self.server.loop.time() - self.absent_since) // 60
 
     # What they are told.
 
@@ -2608,6 +2620,8 @@ class Guest:
         if self.table and self.question and self.link:
             self.tell(self.table.show_time())
             self.link.send(question_line(self.question))
+        elif self.table and self.table.is_paused:
+            self.tell(self.table.show_pause(self))
         elif table := self.table or self.room.watched():
             self.tell(table.show_wait())
         else:
@@ -2645,15 +2659,22 @@ class Guest:
         self.announce(f"lost the connection{kept}.")
         self.room.see_to_queue()
 
-    def go_away(self, news: str, reason: str) -> None:
+    def go_away(self) -> None:
         self.note_absence()
         self.is_away = True
-        self.tell(f"{reason}\n{AWAY}")
-        self.announce(news)
+        self.tell(f"Your time ran out. If others play on, a computer plays for you.\n{AWAY}")
+        self.announce("ran out of time, and is away.")
         self.room.see_to_queue()
+
+    def give_last_call(self, seconds: str) -> None:
+        self.has_last_call = True
+        self.tell(f"{WARNING}the others want another match.")
+        self.tell(f"You lose your seat in {seconds}. Press Enter to keep it.")
+        self.announce(f"is absent, and has {seconds} to come back or lose the seat.")
 
     def come_back(self) -> None:
         self.is_away = False
+        self.has_last_call = False
         self.tell(f"Welcome back, {self.name}.")
         self.announce("is back.")
 
@@ -2680,18 +2701,17 @@ class Guest:
         self.check_out(reason)
         self.room.see_to_queue()
 
-    def leave_if_overdue(self) -> None:
-        """Apply rule 4."""
-        now = self.server.loop.time()
-        if self.table and self.table.is_in_a_match():
-            paused_at = self.table.paused_at
-            is_overdue = paused_at is not None and now > paused_at + 60 * PAUSED_MINUTES
-            absence = f"absent for {PAUSED_MINUTES} minutes"
-        else:
-            is_overdue = not self.is_present and now > self.absent_since + 60 * ABSENT_MINUTES
-            absence = f"absent for {ABSENT_MINUTES} minutes"
-        if is_overdue:
-            self.leave(f"was {absence}, and has left.", f"{THANKS} You were {absence}.")
+    def leave_for_absence(self) -> None:
+        absence = f"absent for {self.minutes_absent} minutes"
+        self.leave(f"was {absence}, and has left.", f"{THANKS} You were {absence}.")
+
+    def is_overdue(self) -> bool:
+        """Whether rule 4 ends this stay, though no new match is beginning."""
+        if not self.table:
+            return self.minutes_absent >= SHORT_ABSENCE
+        if self.table.is_playing() or self.has_last_call:
+            return False
+        return self.minutes_absent >= LONG_ABSENCE
 
     def check_out(self, reason: str) -> None:
         """End this guest's stay. Their code gets nothing any more."""
@@ -2762,6 +2782,8 @@ class Guest:
         }
         if not self.table:
             commands["start"] = self.room.open_table
+        elif self.table.is_paused:
+            commands["start"] = self.table.go_on_without_the_absent
         return commands
 
     def show_help(self) -> str:
@@ -2804,7 +2826,7 @@ class Table:
         self.number = next(self.server.table_numbers)
         self.guests: list[Guest] = []  # in the order of their seats
         self.wins: Counter[str] = Counter()
-        self.paused_at: float | None = None  # while a match has nobody present
+        self.is_paused = False
         self.deadline: float | None = None  # while the clock runs
         self.change = asyncio.Event()  # someone has answered, come or gone
 
@@ -2812,12 +2834,10 @@ class Table:
         with self.guard():
             while True:
                 while (seat := self.match.game.turn) is not None:
-                    await self.wait(self.has_company)
+                    await self.wait(self.is_playing)
                     await self.take_turn(seat)
                 self.tell_result()
                 await self.ask_who_stays()
-                for guest in list(self.guests):
-                    guest.leave_if_overdue()
                 self.deal()
                 self.room.see_to_queue()
 
@@ -2857,33 +2877,86 @@ class Table:
             guest.question = None
             if not guest.is_away:
                 return
-            self.excuse_those_out()
+            if not self.has_a_player_in():
+                self.pause()
+                self.room.see_to_queue()
         else:
             await self.wait(lambda: False, self.pace())
-        if self.has_company() and not self.player_at(seat):
+        if self.is_playing() and not self.player_at(seat):
             if seat not in match.computers:
                 match.computers[seat] = self.server.stand_in(stream(match.seed, seat))
             event = match.game.apply(match.computer_move(match.game.view(seat)))
             self.publish(match.show_event(event))
 
-    def excuse_those_out(self) -> None:
-        """Count the players who are out as away, if nobody who is still in is present."""
-        present = self.present()
-        views = [self.match.game.view(guest.seat) for guest in present]
-        if all(map(self.match.kit.is_out, views)):
-            for guest in present:
-                guest.go_away(
-                    "is out of this match, and counts as away too.",
-                    "You are out of this match, and nobody who is still in is here.",
-                )
-
     async def ask_who_stays(self) -> None:
         self.ask(self.guests, AGAIN)
-        await self.wait(self.has_a_yes)
-        for guest in self.awaited():
-            guest.tell(f"You have {show_seconds(self.timeout)} to answer.")
+        for guest in self.guests:
+            if guest.is_away:
+                guest.tell(f"{KEPT}\n{AWAY}")
+        while not self.has_a_yes():  # whoever said it may have gone by the end of the clock
+            await self.wait(self.has_a_yes)
+            await self.wait_for_the_rest()
+
+    async def wait_for_the_rest(self) -> None:
+        """Give the others one time-out after a yes. For the long absent, it is their last call."""
+        seconds = show_seconds(self.timeout)
+        for guest in self.guests:
+            if guest.minutes_absent >= SHORT_ABSENCE:
+                guest.give_last_call(seconds)
+            elif guest.is_awaited:
+                guest.tell(f"You have {seconds} to answer.")
         await self.run_clock()
-        await self.wait(self.has_a_yes)  # again, since whoever said it may have gone
+        for guest in list(self.guests):
+            if guest.has_last_call and self.has_a_yes():
+                guest.leave_for_absence()
+            guest.has_last_call = False
+
+    # Pausing, by rule 3.
+
+    def is_playing(self) -> bool:
+        return self.is_in_a_match() and not self.is_paused
+
+    def is_at_a_standstill(self) -> bool:
+        """Whether nothing will happen until someone is back, in a match or between two."""
+        return self.is_paused or not self.has_company()
+
+    def still_in(self) -> list[Guest]:
+        """Return the players who are still in the match. If none is, they all count."""
+        return [guest for guest in self.guests if not guest.is_out] or self.guests
+
+    def has_a_player_in(self) -> bool:
+        return any(guest.is_present for guest in self.still_in())
+
+    def note_company(self) -> None:
+        """Pause the match or go on with it, now that someone has come or gone."""
+        if not self.has_company():
+            self.pause()
+        elif self.is_paused and self.has_a_player_in():
+            for guest in self.guests:
+                guest.is_away = False  # the others may be only a few steps behind
+            self.go_on("The match goes on.")
+        self.wake()
+
+    def pause(self) -> None:
+        if self.is_playing():
+            self.is_paused = True
+            for guest in self.guests:
+                guest.question = None  # the turn will come again, with all of its time
+                guest.tell(self.show_pause(guest))
+
+    def go_on(self, news: str) -> None:
+        self.is_paused = False
+        for guest in self.audience():
+            guest.tell(news)
+        self.wake()
+
+    def go_on_without_the_absent(self) -> str:
+        """This is the command `start` at a paused table, which has no reply."""
+        for guest in self.still_in():
+            guest.is_away = True  # or each lost link would pause the match once more
+        self.go_on(f"The match goes on, and computers play for {self.show_still_in('and')}.")
+        self.room.see_to_queue()
+        return ""
 
     # Waiting.
 
@@ -2907,16 +2980,6 @@ class Table:
     def has_company(self) -> bool:
         return any(guest.is_present for guest in self.guests)
 
-    def note_company(self) -> None:
-        """Pause the match or go on with it, now that someone has come or gone."""
-        if self.has_company():
-            self.paused_at = None
-        elif self.paused_at is None and self.is_in_a_match():
-            self.paused_at = self.loop.time()
-            for guest in self.guests:
-                guest.tell(PAUSED)
-        self.wake()
-
     def is_in_a_match(self) -> bool:
         return self.match.game.turn is not None
 
@@ -2924,7 +2987,7 @@ class Table:
         return any(guest.plays_again for guest in self.present())
 
     def awaited(self) -> list[Guest]:
-        return [guest for guest in self.guests if guest.question and not guest.is_away]
+        return [guest for guest in self.guests if guest.is_awaited]
 
     def has_all_answers(self) -> bool:
         return not self.awaited()
@@ -2961,10 +3024,8 @@ class Table:
         await self.wait(self.has_all_answers, grace)
         self.deadline = None
         for guest in self.awaited():
-            guest.go_away(
-                "ran out of time, and is away.",
-                "Your time ran out. If others play on, a computer plays for you.",
-            )
+            if not guest.has_last_call:
+                guest.go_away()
 
     def take_answer(self, guest: Guest, answer: str) -> None:
         """Act on an answer. A move that the game refuses raises IllegalMove."""
@@ -2996,7 +3057,9 @@ class Table:
         """Tell everyone what happened, and then each player what is theirs alone."""
         self.tell(news)
         for guest in self.guests:
-            guest.tell(self.match.kit.show_deal(self.match.game.view(guest.seat)))
+            view = self.match.game.view(guest.seat)
+            guest.is_out = self.is_in_a_match() and self.match.kit.is_out(view)
+            guest.tell(self.match.kit.show_deal(view))
 
     def tell_result(self) -> None:
         self.match.add_win(self.wins)
@@ -3021,9 +3084,20 @@ class Table:
     def show_people(self) -> str:
         return listing([guest.name for guest in self.guests], "and")
 
+    def show_still_in(self, word: str = "or") -> str:
+        return listing([guest.name for guest in self.still_in()], word)
+
+    def show_pause(self, guest: Guest) -> str:
+        lines = [f"The match is paused until {self.show_still_in()} is back.", KEPT]
+        if guest.is_away:
+            lines.append("Press Enter to keep yours.")
+        if guest not in self.still_in():
+            lines.append("You are out. To go on now, with computers for the absent, type start.")
+        return "\n".join(lines)
+
     def show_wait(self) -> str:
-        if not self.has_company():
-            return f"Waiting for {self.show_people()} to come back..."
+        if self.is_at_a_standstill():
+            return f"Waiting for {self.show_still_in()} to come back..."
         names = [guest.name for guest in self.awaited()]
         if not names:
             return ""
@@ -3114,7 +3188,7 @@ class Room:
     def watched(self) -> Table | None:
         """Return the table that those with no seat watch: the newest, but best not a paused one."""
         for table in reversed(self.tables):
-            if table.has_company():
+            if not table.is_at_a_standstill():
                 return table
         return next(reversed(self.tables), None)
 
@@ -3157,15 +3231,16 @@ class Room:
         """Tell someone with no seat how things stand, and what they can do."""
         where = f"Room: {self.name}. " if self.name else ""
         table = self.watched()
-        if table and not table.has_company():
+        if table and table.is_at_a_standstill():
             return (
-                f"{where}The table of {table.show_people()} is paused, since nobody is there.\n"
+                f"{where}The table of {table.show_people()} is paused "
+                f"until {table.show_still_in()} is back.\n"
                 "You can wait for it to go on, or type start for a table of your own."
             )
         if table:
             return (
                 f"{where}{listing(table.match.names, 'and')} are playing.\n"
-                "You are watching, and take any free seat at the next match.\n"
+                f"{self.show_prospects()}\n"
                 "Type say TEXT to talk, or start for a table of your own."
             )
         return (
@@ -3173,6 +3248,14 @@ class Room:
             "Type start to begin now with computers in the empty seats, or say TEXT to talk.\n"
             f"Waiting for {counted(self.missing(), 'more player')}..."
         )
+
+    def show_prospects(self) -> str:
+        """Tell a watcher whether there is a seat to be had."""
+        settings = self.server.settings
+        if any(len(table.guests) < settings.people for table in self.tables):
+            return "You are watching, and take any free seat at the next match."
+        flag, *_ = players_option(settings.kit).flags.split()
+        return f"You are watching, since the table is full. The host sets its size with {flag}."
 
     def show_company(self) -> str:
         lines = [f"Room: {self.name or 'none'}"]
@@ -3213,7 +3296,8 @@ class Server:
         """Apply rule 4 to everyone, now and once a second."""
         self.loop.call_later(1, self.end_overdue_stays)
         for guest in list(self.guests.values()):
-            guest.leave_if_overdue()
+            if guest.is_overdue():
+                guest.leave_for_absence()
 
     async def attend(self, link: Link) -> None:
         """Hear one link from its first line to its last."""

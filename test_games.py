@@ -3352,17 +3352,19 @@ class FourRules(Hosted):
         self.wait(60)
         self.assertRegex(ann.send("").rest(), r"(?s)time ran out.*\nAnn \w+ed.*Welcome back")
 
-    def test_being_away_is_said_once_and_again_when_a_match_begins(self):
+    def test_being_away_is_said_once_and_again_when_a_match_ends_or_begins(self):
         self.serve(options="--hands 3")
         ann, bob = self.pair()
         self.wait(61)
         self.play_out(bob)
-        self.assertEqual(ann.rest().count("You are away"), 1)
+        during, _, between = ann.rest().partition("Wins so far")
+        self.assertEqual(during.count("You are away"), 1)
+        self.assertRegex(between, "kept through 30 minutes.*\nYou are away. Press Enter")
         bob.send("yes")
         self.wait(1)
         self.assertRegex(ann.rest(), "(?s)The game begins.*You are away")
         self.play_out(bob)
-        self.assertNotIn("You are away", ann.rest())
+        self.assertNotIn("You are away", ann.rest().partition("Wins so far")[0])
 
     def test_a_question_of_the_last_match_gives_no_move_in_this_one(self):
         self.serve(options="--hands 1 --cpu steady")
@@ -3436,9 +3438,9 @@ class FourRules(Hosted):
         self.assertIn("The game begins: Bob and Ann.", cy.rest())
         self.assertIn("Welcome back", bob.send("yes").rest())
 
-    def test_five_minutes_of_absence_end_a_stay_between_matches(self):
+    def test_between_matches_a_seat_is_kept_through_30_minutes_of_absence(self):
         self.serve(options="--hands 1")
-        for seconds, is_kept in ((299, True), (302, False)):
+        for seconds, is_kept in ((1799, True), (1802, False)):
             dropped, _ = self.between_matches(f"a{seconds}")
             dropped.close()
             self.wait(seconds)
@@ -3449,19 +3451,11 @@ class FourRules(Hosted):
             self.assertEqual("Bye: Thanks" in away.rest(), not is_kept)
 
     def test_no_stay_ends_during_a_match_that_others_are_playing(self):
-        self.serve(options="--hands 3 --timeout 999")
-        ann, bob = self.pair("den")
-        cy = self.late("Cy")
+        self.serve(options="--hands 3 --timeout 9999")
+        ann, bob = self.pair()
         bob.close()
-        self.wait(900)
+        self.wait(3600)
         self.assertIn("Bob (dropped)", ann.send("who").until())
-        ann.send("surrender")
-        self.wait(1000)
-        self.play_out(ann)
-        self.assertNotIn("left", ann.heard)
-        ann.send("yes")  # too soon for the look that the server takes once a second
-        self.assertIn("The game begins: Cy and Ann.", cy.rest())
-        self.rejoin(bob).until("^Bye: No seat")
 
     def test_a_place_in_the_queue_is_kept_for_a_while_and_holds_nobody_up(self):
         self.serve()
@@ -3479,44 +3473,182 @@ class FourRules(Hosted):
 
 
 class Breaks(Hosted):
-    PAUSED = "(?s)match is paused.*30 minutes.*first Enter.*computers play"
+    def sit_down(self, people, hands, options=""):
+        """Seat people at Ninety-Nine, with these hands and a total of 95 in the first match."""
+        self.game = ninety_nine_with(*hands, total=95)
 
-    def after_a_bust(self, options=""):
-        """Seat Ann and Bob with two computers. Ann goes out, and it is Bob's turn."""
-        game = ninety_nine_with("Q", *["9 9 9"] * 3, total=95)
-        kit = ninety_nine.KIT._replace(game=lambda *_, **__: game)
-        with mock.patch("ninety_nine.KIT", kit):
-            self.serve("ninety_nine.py", f"-n 4 --cpus 2 {options}")
-        ann, bob = self.pair()
-        ann.send("q").until("Out of the game")
-        bob.until()
-        return ann, bob
+        def deal(rng, **options):
+            return NinetyNine(rng, **options) if self.game.winners else self.game
 
-    def test_one_who_is_out_does_not_keep_the_table_playing(self):
-        for go, first in itertools.product((Peer.rest, Peer.close), (0, 1)):
-            peers = ann, bob = self.after_a_bust()
+        with mock.patch("ninety_nine.KIT", ninety_nine.KIT._replace(game=deal)):
+            self.serve("ninety_nine.py", f"-n {len(hands)} --cpus {len(hands) - people} {options}")
+        peers = [self.dial(f"join {name}") for name in ("Ann", "Bob", "Cy")[:people]]
+        for peer in peers:
+            peer.until("Seat code")
+        return peers
+
+    def after_a_bust(self, people=3, players=3, options=""):
+        """Ann goes out, and it is Bob's turn."""
+        peers = self.sit_down(people, ["Q", *["9 9 9"] * (players - 1)], options)
+        peers[0].send("q").until("Out of the game")
+        peers[1].until()
+        return peers
+
+    def take_a_break(self, peers, seconds=600):
+        self.wait(seconds)
+        for peer in peers:
+            if peer.is_open:
+                peer.rest()
+
+    def come_back(self, peer):
+        return peer.send("") if peer.is_open else self.rejoin(peer)
+
+    def finish(self, *peers):
+        """Have these play the first move on offer, with no wait for anyone, until the end."""
+        for _ in range(999):
+            for peer in peers:
+                text = peer.rest()
+                if "Play again" in text:
+                    return
+                if re.search(r"(?m)^\? ", text):
+                    peer.send(first_move(text))
+            self.wait()
+        self.fail("the match did not end")
+
+    def test_one_who_is_out_misses_no_question_and_is_asked_with_the_rest(self):
+        peers = ann, bob, cy = self.after_a_bust()
+        self.take_a_break(peers)
+        self.finish(bob.send(""), cy.send(""))
+        self.wait(600)
+        self.assertRegex(ann.rest(), r"Play again.*\n$")
+        self.assertNotRegex(ann.heard, "You are away|Bye")
+        for peer in peers:
+            peer.send("yes")
+        self.assertIn("The game begins: Bob, Cy and Ann.", ann.rest())
+
+    def test_a_pause_waits_for_someone_who_is_still_in(self):
+        for go, back in itertools.product((Peer.rest, Peer.close), (1, 2)):
+            peers = ann, bob, cy = self.after_a_bust()
             go(bob)
-            self.wait(1200)
-            self.assertRegex(ann.rest(), self.PAUSED)
-            self.assertNotIn("played", ann.heard.partition("Out of the game")[2])
-            back = peers[first].send("") if peers[first].is_open else self.rejoin(bob)
-            back.until(("^Bob played", r"^\? Play")[first])
+            go(cy)
+            self.take_a_break(peers)
+            self.assertRegex(ann.heard, r"paused until Bob or Cy is back.\n.*\n.*type start.\n$")
+            text = ann.send("").send("say anyone back?").send("help").rest()
+            ann.close()
+            ann = self.rejoin(ann)
+            self.wait(600)
+            for shown in (text, ann.rest()):
+                self.assertRegex(shown, r"paused until Bob or Cy is back.\n.*\n.*type start.\n$")
+            self.assertIn("who, start, say", text)
+            self.assertNotIn("played", ann.heard.rpartition("ran out of time")[2] + text)
+            self.assertIn("The match goes on.", self.come_back(peers[back]).rest())
+            self.assertRegex(ann.rest(), r"is back.\nThe match goes on.\nWaiting for \w+...\n$")
 
-    def test_one_who_is_out_stays_while_someone_who_is_in_plays_on(self):
-        game = ninety_nine_with("Q", "9", "9", total=95)
-        with mock.patch("ninety_nine.KIT", ninety_nine.KIT._replace(game=lambda *_, **__: game)):
-            self.serve("ninety_nine.py", "-n 3")
-        ann, *_ = (self.dial(f"join {name}") for name in NAMES[:3])
-        ann.send("q")
-        self.wait(61)
-        self.assertRegex(ann.rest(), r"Bob ran out of time.*\nBob played.*\nWaiting for Cy")
+    def test_one_who_is_out_can_go_on_without_the_absent_and_waits_no_more(self):
+        for go in (Peer.rest, Peer.close):
+            peers = ann, bob, cy = self.after_a_bust()
+            go(bob)
+            go(cy)
+            self.take_a_break(peers)
+            ann.send("start")
+            self.wait(5)
+            text = ann.rest()
+            self.assertRegex(text, r"(?s)^The match goes on, .* for Bob and Cy.*Play again")
+            self.assertNotIn("Waiting", text)
+
+    def test_start_is_no_command_while_the_match_is_being_played(self):
+        ann, bob, _ = self.after_a_bust()
+        self.assertIn("ignored", ann.send("start").rest())
+        bob.send("9").until("Bob played")
+
+    def test_one_slow_move_does_nothing_to_one_who_is_out(self):
+        ann, bob = self.after_a_bust(people=2)
+        self.wait(70)
+        self.finish(bob.send(""))
+        bob.send("yes")
+        self.wait(50)
+        self.assertIn("The game begins: Bob, Ann and CPU 2.", ann.send("yes").rest())
+        self.assertNotRegex(ann.heard, "You are away|Welcome back")
+
+    def test_a_long_pause_costs_only_the_absent_their_seats_and_then_goes_on(self):
+        peers = ann, bob, cy = self.after_a_bust()
+        self.take_a_break(peers, 1855)
+        self.assertNotIn("Bye", bob.heard)
+        self.wait(10)
+        self.assertIn("Bye: Thanks for playing. You were absent for 30 minutes.", bob.rest())
+        self.assertIn("paused until Cy is back", ann.send("").rest())
+        self.wait(65)
+        self.assertRegex(ann.rest(), "(?s)^Cy was absent.*The match goes on.*Play again")
+
+    def test_a_paused_match_goes_on_when_the_last_who_was_still_in_quits(self):
+        peers = ann, bob = self.after_a_bust(people=2)
+        self.take_a_break(peers)
+        bob.send("quit")
+        self.wait(5)
+        self.assertRegex(ann.rest(), "(?s)Bob left.*Play again")
+
+    def test_a_table_where_every_person_is_out_goes_on_when_one_rejoins(self):
+        (ann,) = self.sit_down(1, ["9 Q", "9", "9"], "--delay 1")
+        ann.send("9")
+        self.wait(2)
+        ann.send("q").send("yes").until("Out of the game")
+        ann.close()
+        self.wait(600)
+        ann = self.rejoin(ann)
+        self.assertNotIn("Play again", ann.rest())
         self.wait(60)
-        self.assertRegex(ann.rest(), self.PAUSED)
+        self.assertRegex(ann.rest(), "(?s)played.*Play again")
+
+    def test_after_a_pause_each_has_the_usual_time_and_one_who_has_left_costs_one_wait(self):
+        peers = _, bob, cy = self.after_a_bust()
+        self.take_a_break(peers)
+        cy.send("").until()
+        cy.send("9").until("Waiting for Bob")
+        self.assertRegex(bob.rest(), "(?s)The match goes on.*You have 60 seconds")
+        self.wait(59)
+        self.assertNotIn("Bob played", cy.rest())
+        self.wait(1)
+        self.finish(cy)
+        self.assertEqual(cy.heard.partition("goes on")[2].count("Waiting for Bob"), 1)
+
+    def test_a_pause_stops_the_clock(self):
+        self.serve()
+        ann, bob = self.pair()
+        ann.close()
+        bob.close()
+        self.wait(58)
+        bob = self.rejoin(bob)
+        self.wait(3)
+        self.assertIn("You have 57 seconds", self.rejoin(ann).until())
+
+    def test_a_pause_tells_each_what_is_true_for_them_however_it_began(self):
+        for go, awaited in (
+            (lambda bob: self.wait(60), "Ann or Bob"),
+            (Peer.close, "Ann or Bob"),
+            (lambda bob: bob.send("quit"), "Ann"),
+        ):
+            self.serve()
+            ann, bob = self.pair()
+            self.wait(60)
+            self.assertNotIn("paused", ann.rest())
+            go(bob)
+            told = f"paused until {awaited} is back.\n.*30 minutes.*\nPress Enter to keep yours.\n$"
+            self.assertRegex(ann.rest(), told)
+
+    def test_a_watcher_is_told_of_a_pause_and_of_its_end(self):
+        for back, line in ((0, "start"), (1, "")):
+            peers = self.after_a_bust(people=2, options="--delay 1")
+            di = self.late("Di", room="")
+            self.wait(61)
+            self.assertRegex(di.rest(), "Ann and Bob is paused until Bob is back")
+            self.assertEqual(di.send("").rest(), "Waiting for Bob to come back...\n")
+            peers[back].send(line)
+            self.assertRegex(di.rest(), "(?s)The match goes on.*are playing")
 
     def test_computers_hurry_only_when_all_the_people_are_out(self):
-        ann, bob = self.after_a_bust("--delay 1")
+        ann, bob = self.after_a_bust(people=2, players=4, options="--delay 1")
         self.wait(61)
-        ann.send("").rest()
+        ann.send("start").rest()
         self.wait(8.5)
         self.assertEqual(ann.rest().count(" played "), 8)
         bob.send("quit")
@@ -3538,33 +3670,58 @@ class Breaks(Hosted):
                 bob.until()
                 self.assertIn("Wins so far: Bob (1), Ann (1)", bob.send("surrender").until())
 
-    def test_those_who_are_away_are_told_of_a_pause_and_of_its_end_however_it_began(self):
-        for go in (lambda bob: self.wait(60), Peer.close, lambda bob: bob.send("quit")):
-            self.serve()
-            ann, bob = self.pair()
-            self.wait(60)
-            self.assertNotIn("paused", ann.rest())
-            go(bob)
-            self.assertRegex(ann.rest(), self.PAUSED)
-            self.wait(1795)
-            self.assertNotRegex(ann.rest(), "paused|Bye")
-            self.wait(10)
-            self.assertIn("Bye: Thanks for playing. You were absent for 30 minutes.", ann.rest())
+    def ended_by_a_computer(self, seconds, go=Peer.rest):
+        """Everyone leaves, and the computer's move for Bob ends the match. Cy comes back."""
+        peers = ann, bob, cy = self.sit_down(3, ["Q", "Q", "9"])
+        ann.send("q").send("quit")
+        self.game._total = 99
+        go(bob)
+        self.take_a_break(peers, seconds)
+        self.assertRegex(cy.heard, r"(?s)Bob ran out of time.*Cy wins.*Play again")
+        self.assertNotRegex(cy.heard, "paused|Bob was absent")
+        return bob, cy
 
-    def test_a_match_that_goes_on_again_has_no_limit(self):
-        self.serve(options="--timeout 3000")
-        ann, bob = self.pair()
-        ann.close()
-        bob.close()
-        ann = self.rejoin(ann)
-        self.wait(2000)
-        self.assertIn("Bob (dropped)", ann.send("who").rest())
+    def test_a_last_call_keeps_the_seat_of_one_who_comes_back(self):
+        for go, seconds in itertools.product((Peer.rest, Peer.close), (600, 1790)):
+            bob, cy = self.ended_by_a_computer(seconds, go)
+            self.assertIn("Bob is absent, and has 60 seconds", cy.send("yes").rest())
+            self.wait(55)
+            self.come_back(bob).until("Play again")
+            self.wait(6)  # he need not even answer
+            self.assertIn("The game begins: Bob, Cy and CPU 2.", cy.rest())
 
-    def test_a_watcher_is_told_when_a_time_out_pauses_the_table(self):
-        self.after_a_bust()
-        cy = self.late("Cy", room="")
-        self.wait(61)
-        self.assertRegex(cy.rest(), "(?s)Bob ran out of time.*Ann and Bob is paused")
+    def test_one_who_misses_a_last_call_was_told_so_and_frees_the_seat(self):
+        bob, cy = self.ended_by_a_computer(600)
+        self.late("Di", room="")
+        cy.send("yes")
+        self.wait(59)
+        self.assertIn("You lose your seat in 60 seconds. Press Enter to keep it.", bob.rest())
+        self.wait(2)
+        self.assertEqual(bob.rest(), "Bye: Thanks for playing. You were absent for 10 minutes.\n")
+        self.assertNotIn("computer", bob.heard.partition("Wins so far")[2])
+        self.assertIn("The game begins: Cy, Di and CPU 2.", cy.rest())
+
+    def test_a_shorter_absence_costs_no_seat_and_no_wait(self):
+        _, cy = self.ended_by_a_computer(355)
+        self.assertIn("The game begins: Bob, Cy and CPU 2.", cy.send("yes").rest())
+
+    def test_one_who_said_yes_and_dropped_gets_a_last_call_too(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        ann.send("yes").close()
+        self.wait(600)
+        bob.send("").send("yes")
+        self.wait(59)
+        self.rejoin(ann).until("The game begins: Bob and Ann")
+
+    def test_a_last_call_that_begins_no_match_costs_no_seat_and_comes_again(self):
+        bob, cy = self.ended_by_a_computer(600)
+        cy.send("yes").close()
+        self.wait(600)
+        self.rejoin(cy)
+        self.wait(59)
+        self.assertEqual(bob.rest().count("You lose your seat"), 2)
+        bob.send("").send("yes").until("The game begins: Bob, Cy")
 
 
 class ComingBack(Hosted):
@@ -3784,6 +3941,15 @@ class Rooms(Hosted):
         self.assertRegex(text, "Ann and Bob is paused.*\n.*type start")
         self.assertNotIn("playing", text)
 
+    def test_a_watcher_is_told_whether_there_is_a_seat_to_be_had(self):
+        self.serve()
+        _, bob = self.pair("den")
+        cy = self.late("Cy")
+        self.assertIn("the table is full. The host sets its size with -n.", cy.heard)
+        self.assertNotIn("free seat", cy.heard)
+        bob.send("quit")
+        self.assertIn("take any free seat at the next match", cy.rest())
+
     def test_a_watcher_is_told_what_the_table_waits_for(self):
         self.serve(options="--hands 1")
         self.between_matches()
@@ -3957,7 +4123,7 @@ class RandomEvenings(Hosted):
 
     LINES = (*words("who status help rules start yes zz"), "", "say hi", "delay 1")
 
-    def test_no_card_goes_astray_nobody_is_stuck_and_all_is_freed(self):
+    def test_no_card_goes_astray_no_break_costs_a_seat_nobody_is_stuck_and_all_is_freed(self):
         for seed, (module, options) in enumerate((
             (golden_flower, "--hands 2"),
             (golden_flower, "--hands 1 -n 4 --cpus 1 --blind --cpu steady"),
@@ -3973,8 +4139,10 @@ class RandomEvenings(Hosted):
         self.codes = {}  # by peer
         self.answered = collections.Counter()  # by peer, how much of what it heard is dealt with
         at_the_start = self.count_objects_and_tasks()
-        for _ in range(400):
-            self.do_something()
+        for _ in range(8):
+            for _ in range(70):
+                self.do_something()
+            self.check_a_break()
         self.check_nobody_is_stuck()
         self.check_the_cards(spy)
         for peer in self.open_peers():
@@ -4024,6 +4192,40 @@ class RandomEvenings(Hosted):
         else:
             for peer in rng.sample(peers, len(peers) // 2 + 1):
                 self.answer(peer)
+
+    def seats_and_wins(self, codes):
+        """Give the table and the wins of each seated guest who has one of these codes."""
+        guests = [each for each in gc.get_objects() if type(each) is cards.Guest]
+        return {
+            guest.code: (guest.table.number, guest.table.wins[guest.name])
+            for guest in guests
+            if guest.code in codes and guest.table and guest in guest.table.guests
+        }
+
+    def check_a_break(self):
+        """Everyone leaves, and all are back within a minute. The first play on meanwhile."""
+        rng = self.rng
+        peers = [peer.send("") for peer in self.open_peers()]
+        before = self.seats_and_wins([self.codes[peer] for peer in peers])
+        for peer in rng.sample(peers, rng.randint(0, len(peers))):
+            peer.close()
+        self.wait(rng.uniform(1, 27) * 60)
+        rng.shuffle(peers)
+        back = []
+        for peer in peers:
+            code = self.codes[peer]
+            is_open = peer in self.open_peers()
+            back.append(peer.send("") if is_open else self.dial(f"rejoin {code}"))
+            self.codes[back[-1]] = code
+            for each in self.open_peers():
+                if each in back:
+                    self.answer(each)
+            self.wait(rng.uniform(0, 50) / len(peers))
+        after = self.seats_and_wins(before)
+        self.assertEqual(after.keys(), before.keys())
+        for code, (table, wins) in before.items():
+            self.assertEqual(after[code][0], table)
+            self.assertGreaterEqual(after[code][1], wins)
 
     def check_nobody_is_stuck(self):
         """Whoever is still connected can get a seat, and finish a match."""
