@@ -310,6 +310,10 @@ class Fault(Exception):
     """A bot or a game's own code went wrong, and play can't go on."""
 
 
+class RefusedMove(Fault):
+    """The game has refused a computer's move."""
+
+
 class Game(Protocol):
     """The rules. They do no I/O. Beside `view` and `apply`, a game has these:
 
@@ -321,7 +325,10 @@ class Game(Protocol):
     winners: tuple[int, ...]
 
     def view(self, seat: int) -> Any:
-        """All that this seat may know, with its `seat` and its `moves` (empty off turn)."""
+        """All that this seat may know, with its `seat` and its `moves` (empty off turn).
+
+        It must be a copy. If it shared a list with the game, a bot could change the game.
+        """
 
     def apply(self, move: str) -> Any:
         """Make a move and return what everyone may learn, or raise IllegalMove."""
@@ -823,10 +830,14 @@ class Screen:
     def write(self, text: str) -> None:
         print(text, end="", flush=True)
 
-    def show_progress(self, done: float, total: int) -> None:
+    def show_progress(self, done: float, total: int, note: str = "") -> None:
+        """Redraw one row. Its bar shrinks to make room for the note."""
         if self.redraws and time.monotonic() > self.progress_shown + 0.2:
             self.progress_shown = time.monotonic()
-            rows = self.render(f"{bar(done / total)} {done:,.0f} of {total:,}")
+            columns, _ = self.size()
+            text = f" {done:,.0f} of {total:,}{note}"
+            bar_length = min(columns - 1 - width(text), 20)
+            rows = self.render(bar(done / total, bar_length) + text)
             self.write(CLEAR_ROW + rows[0])
 
     def clear_row(self) -> None:
@@ -1082,7 +1093,12 @@ class Terminal(Screen):
 BOT_MODULE = "__bot__"
 HASH_SEED = {"PYTHONHASHSEED": "0"}  # with it, a set of strings has the same order in every run
 ADDRESS = " at 0x[0-9a-fA-F]+"  # in the repr of an object; it differs from run to run
-bots_streams: set[object] = set()  # if one were dropped, it would close the file that it wraps
+bots_streams: set[object] = set()
+
+
+def keep_streams() -> None:
+    """Keep the streams that a module has set as it loaded: a dropped one closes what it wraps."""
+    bots_streams.update((sys.stdin, sys.stdout, sys.stderr))
 
 
 def game_script(kit: Kit) -> str:
@@ -1149,7 +1165,10 @@ def running_game(kit: Kit) -> tuple[str, ModuleType]:
 
 
 class BotFile:
-    """One seat's own copy of a bot's file, of its helpers, of `random` and of the game."""
+    """One seat's own copy of a bot's file, of its helpers, of `random` and of the game.
+
+    It works in the folder that holds the file, wherever the command was run.
+    """
 
     def __init__(self, kit: Kit, name: str) -> None:
         path = os.path.abspath(name)
@@ -1168,9 +1187,10 @@ class BotFile:
         self.modules = {BOT_MODULE: module}
         self.globals = vars(module)
         self.usual_folder = os.getcwd()
-        self.working_folder = self.usual_folder
+        self.working_folder = self.folder
         self.changes_folder = True  # it may, while it loads
         self.call(self.run_file, loader)
+        keep_streams()
         self.changes_folder = self.working_folder != self.usual_folder
         if not callable(self.globals.get("new_player", self.globals.get("choose"))):
             raise Fault(f"{name} must define a function choose(view) or new_player(rng)")
@@ -1188,7 +1208,7 @@ class BotFile:
         sys.modules.update(self.copies)
         sys.modules.update(self.modules)
         try:
-            if self.changes_folder:  # other bots are spared the system calls
+            if self.changes_folder:  # a bot in the usual folder is spared the system calls
                 os.chdir(self.working_folder)
             return function(argument)
         except Stopped:
@@ -1198,7 +1218,6 @@ class BotFile:
         except BaseException as error:
             raise Fault(describe_error(error, self.name, self.path)) from error
         finally:
-            bots_streams.update((sys.stdin, sys.stdout, sys.stderr))
             self.search = sys.path
             sys.path = usual_search
             sys.modules.update(self.originals)
@@ -1206,6 +1225,7 @@ class BotFile:
                 sys.modules.pop(name, None)
             if len(sys.modules) > shared:
                 self.keep_own_modules(list(sys.modules)[shared:])
+                keep_streams()
             if self.changes_folder:
                 self.working_folder = os.getcwd()
                 os.chdir(self.usual_folder)
@@ -1381,8 +1401,8 @@ class Match:
                 watch(event)
             except IllegalMove as refusal:
                 if seat in self.computers:
-                    name = self.names[seat]
-                    raise Fault(f"{name} must choose one of view.moves: {refusal}") from None
+                    advice = f"{self.names[seat]} must choose one of view.moves"
+                    raise RefusedMove(f"{advice}: {refusal}") from None
                 tell(str(refusal))
 
     def computer_move(self, view: Any) -> str:
@@ -1783,6 +1803,7 @@ ONE_LINE = "unicode_escape"  # an encoding that puts any move on one line
 READY = b"The referee is ready.\n"
 FAILED = b"The referee has failed.\n"
 GAME_FAILED = "the game itself failed"
+GAMES_DIFFER = f"{GAME_FAILED}: all of its chance must come from its rng, and a view must be a copy"
 LOAD_SECONDS = 5  # the least time that a bot gets to load
 REAL_TIME = 5  # times its limit, which a bot may take by the clock on the wall
 ALARM_SECONDS = 1  # between settings of the alarm, since setting it is slow
@@ -1857,6 +1878,14 @@ def silence_streams() -> None:
         os.dup2(nowhere, descriptor)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def checked_move(player: Player, view: Any) -> str:
+    """Return a move that is on offer, so that the game is to blame for any trouble with it."""
+    move = player(view)
+    if move not in view.moves:
+        raise Fault(f"it chose {quote_bot(repr(move), 40)}, which is not one of view.moves")
+    return move
 
 
 class RivalEnded(Exception):
@@ -1957,14 +1986,17 @@ class Referee:
 
     def new_player(self, bot: Bot, rng: random.Random) -> Player:
         player = self.call(bot, rng)
-        return partial(self.call, player)
+        return partial(self.call, partial(checked_move, player))
 
     def new_stand_in(self, _: random.Random) -> Player:
         self.receive()  # that its bot is ready for a new game
         return self.rivals_move
 
-    def rivals_move(self, _: object) -> str:
-        return self.receive().removesuffix(b"\n").decode(ONE_LINE)
+    def rivals_move(self, view: Any) -> str:
+        move = self.receive().removesuffix(b"\n").decode(ONE_LINE)
+        if move not in view.moves:
+            raise Fault(GAMES_DIFFER)
+        return move
 
     def play(self) -> None:
         job = self.job
@@ -1982,7 +2014,7 @@ class Referee:
             result = f"{wins}\n".encode()
             self.send(result)
             if self.receive() != result:
-                raise Fault(f"{GAME_FAILED}: all of its chance must come from its rng")
+                raise Fault(GAMES_DIFFER)
             self.score[GAMES:] = array("d", [series.games, *wins])
 
     def run(self) -> NoReturn:
@@ -1990,6 +2022,8 @@ class Referee:
             self.play()
         except RivalEnded:
             self.score[BLAME] = self.rival
+        except RefusedMove:  # though it was on offer
+            self.give_up(Fault(GAMES_DIFFER))
         except BaseException as error:
             self.give_up(error)
         finally:
@@ -2015,6 +2049,7 @@ TICK = 0.005  # seconds between looks at the referees
 # What faulthandler writes: a heading, and then each thread's steps, the last first.
 ALARM = "\nTimeout ("
 STEP = r'File "(.*)", line (\d+)'
+WAITS_FOR_A_MOVE = r'cards\.py", line \d+ in rivals_move'
 
 
 class Entry(NamedTuple):
@@ -2030,6 +2065,18 @@ class Failure(NamedTuple):
     notes: Sequence[str] = ()  # for the screen alone, since they can differ from run to run
 
 
+def last_steps(report: str) -> str:
+    """Return the main thread's steps, of the last referee that faulthandler ended."""
+    _, _, steps = report.rpartition("most recent call first")
+    return steps
+
+
+def games_differ(report: str) -> bool:
+    """Whether a referee has found that it plays another game, or each has waited for the other."""
+    is_deadlock = re.search(WAITS_FOR_A_MOVE, last_steps(report)) is not None
+    return is_deadlock or GAMES_DIFFER in report.splitlines()
+
+
 def stopped_at(entry: Entry, report: str) -> str:
     """Name the place in an entry's code at which faulthandler ended a referee."""
     import glob
@@ -2037,8 +2084,8 @@ def stopped_at(entry: Entry, report: str) -> str:
     path = os.path.abspath(entry.name)
     beside = glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*.py"))
     files = {escaped(file): file for file in (path, *beside)}  # as the report spells them
-    _, _, main_thread = report.rpartition("most recent call first")
-    steps = [(files[file], line) for file, line in re.findall(STEP, main_thread) if file in files]
+    found = re.findall(STEP, last_steps(report))
+    steps = [(files[file], line) for file, line in found if file in files]
     return show_place(path, reversed(steps))
 
 
@@ -2109,7 +2156,10 @@ class Pair:
         if side != NEITHER:  # it failed in one process alone, as when a bot has used up the memory
             cause = cause.removeprefix(f"{GAME_FAILED}: ")
         notes = []
-        if is_stuck:
+        if games_differ(self.text):
+            blamed = self.entries
+            cause = GAMES_DIFFER
+        elif is_stuck:
             cause = too_slow(self.job.time_limit(self.score[IS_LOADED]))
             if side == NEITHER:
                 cause = "the game itself got stuck"
@@ -2160,6 +2210,7 @@ class Tournament:
 
     def __init__(self, settings: Settings, entries: Sequence[Entry]) -> None:
         self.entries = entries
+        self.labels = table_labels([entry.name for entry in entries])
         self.waiting = deque(Pair(settings, pair) for pair in in_rounds(entries))
         self.started: deque[Pair] = deque()
         self.wins: dict[tuple[Entry, Entry], float] = {}  # by entry and rival
@@ -2190,15 +2241,21 @@ class Tournament:
                 elif self.is_needless(waiting[0]):
                     waiting.popleft()
                 else:
-                    pair = waiting.popleft()
-                    pair.start()
-                    started.append(pair)
-                terminal.show_progress(total - len(waiting) - running, total)
+                    waiting[0].start()  # if this fails, it is still among the unfinished
+                    started.append(waiting.popleft())
+                terminal.show_progress(total - len(waiting) - running, total, self.show_slowest())
             terminal.clear_row()
         finally:
             self.stopped_early = bool(waiting or started)
             for pair in started:
                 self.take(pair)
+
+    def show_slowest(self) -> str:
+        """Name the pair that has been playing the longest."""
+        if not self.started:
+            return ""
+        first, second = (self.labels[entry.name] for entry in self.started[0].entries)
+        return f", slowest: {first} and {second}"
 
     def is_needless(self, pair: Pair) -> bool:
         return any(entry in self.out for entry in pair.entries)
@@ -2246,12 +2303,11 @@ class Tournament:
 
 def show_results(results: Tournament, terminal: Terminal) -> None:
     ranking = results.ranking()
-    labels = table_labels([entry.name for entry in results.entries])
     rows = [["bot", *SHARE_HEADINGS]]
     for entry in ranking:
         wins, games = results.score(entry, ranking)
         if games:
-            rows.append([labels[entry.name], *show_share(wins, games)])
+            rows.append([results.labels[entry.name], *show_share(wins, games)])
     if len(ranking) < 2:
         terminal.say("Fewer than two entries are left, so there is no ranking.")
     else:
@@ -2300,6 +2356,25 @@ def write_gradebook(results: Tournament, path: str) -> None:
         writer.writerows(gradebook_row(results, entry, entries) for entry in entries)
 
 
+def unused_path(path: str) -> str:
+    """Return the path, or else the first such as marks-partial.csv that has nothing in it."""
+    stem, extension = os.path.splitext(path)
+    count = 0
+    while os.path.exists(path) and os.path.getsize(path):
+        count += 1
+        number = "" if count == 1 else f"-{count}"
+        path = f"{stem}-partial{number}{extension}"
+    return path
+
+
+def save_results(results: Tournament, path: str, terminal: Terminal) -> None:
+    """Write the gradebook. That of a run which did not finish replaces nothing."""
+    chosen = unused_path(path) if results.stopped_early else path
+    write_gradebook(results, chosen)
+    if chosen != path:
+        terminal.say(printable(f"{path} is unchanged. The results so far are in {chosen}"))
+
+
 def check_gradebook(path: str) -> None:
     """Refuse a path that can't be written, and leave as it is whatever the file holds."""
     if path.endswith(".py"):  # as from `--csv bots/*.py`
@@ -2333,7 +2408,7 @@ def hold_tournament(settings: Settings, terminal: Terminal) -> None:
         show_results(tournament, terminal)
     finally:  # even if the window has closed
         if flags["csv"] is not None:
-            write_gradebook(tournament, flags["csv"])
+            save_results(tournament, flags["csv"], terminal)
     if tournament.signal:
         sys.exit(128 + tournament.signal)
     for name, handler in usual.items():

@@ -2089,12 +2089,20 @@ def choose(view):
         self.assertEqual(re.findall(r"([\d.]+)% +[\d.]+% to", out), ["100.0", "0.0"])
 
     def test_a_bot_that_changes_folder_hides_no_other(self):
-        source = "import os\nopen('notes').close()\nos.chdir(os.path.dirname(__file__))\n" + FIRST
-        folder = self.folder({"bots/bot.py": source, "bots/twin.py": source, "notes": ""})
+        source = "import os\nopen('notes').close()\nos.chdir('../..')\n" + FIRST
+        folder = self.folder({"bots/bot.py": source, "bots/twin.py": source, "bots/notes": ""})
         for mode in ("simulate --cpu bots/bot.py", "tournament bots/bot.py bots/twin.py"):
             status, out, _ = run([HERE / "ninety_nine.py", *words(f"{mode} --games 2")], cwd=folder)
             self.assertEqual(status, 0)
             self.assertNotIn("failed", out)
+
+    def test_a_bot_finds_its_data_in_play_and_in_a_replay_and_leaves_our_folder_as_it_was(self):
+        source = "import pathlib\ndef choose(view): return pathlib.Path('move').read_text()"
+        bot = self.write("bot.py", source, move="surrender")
+        here = os.getcwd()
+        for mode in ("--humans 0", "simulate --show 2"):
+            self.assertIn("surrendered", self.output(f"{SCRIPTS[1]} {mode} --cpu {bot} --seed 1"))
+        self.assertEqual(os.getcwd(), here)
 
     def test_new_player_keeps_notes_for_one_game(self):
         source = """def new_player(rng):
@@ -2240,13 +2248,16 @@ class Classmates(Processes):
                 f"{self.OPENING}{adding}\n{self.HELPED}", **{"lib/helper.py": "MOVE = '{move}'"}
             )
 
-    def test_each_changes_to_its_own_folder(self):
-        source = "os.chdir(here)\ndef choose(view): return open('move').read()"
-        self.check(self.OPENING + source, move="{move}")
+    def test_each_reads_and_writes_in_its_own_folder(self):
+        source = """with open("notes", "w") as notes, open("move") as data:
+    notes.write(data.read())
+def choose(view):
+    with open("notes") as notes: return notes.read()"""
+        self.check(source, move="{move}")
 
     def test_one_changes_folder_and_the_other_does_not(self):
-        source = """if "{move}" == "call": os.chdir(here)
-def choose(view): return open("move" if "{move}" == "call" else "bob/move").read()"""
+        source = """if "{move}" == "call": os.chdir("..")
+def choose(view): return open("ann/move" if "{move}" == "call" else "move").read()"""
         self.check(self.OPENING + source, move="{move}")
 
     def test_a_move_that_is_a_member_of_an_enum(self):
@@ -2266,6 +2277,10 @@ sys.stderr = io.TextIOWrapper(sys.stderr.{inner}, encoding="utf-8")
 def choose(view):
     print("♠")
     return "{{move}}" """)
+
+    def test_a_helper_that_is_imported_in_a_move_wraps_the_output(self):
+        helper = "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8')\n"
+        self.check(self.HELPED, **{"helper.py": helper + "MOVE = '{move}'"})
 
 
 def shell_split(line):
@@ -2517,6 +2532,70 @@ def choose(view):
         self.assertEqual(list(shares_in(ranked("random.sample"))), ["expert", "k.py"])
         self.assertEqual(ranked("random.Random().sample").count("must come from its rng"), 2)
 
+    def test_no_bot_is_blamed_when_the_two_sides_play_different_games(self):
+        source = """import collections, os, cards
+View = collections.namedtuple("View", "seat moves hand")
+class Shed:
+    def __init__(self, rng, players):
+        self.hand, self.turn, self.winners = ["a", "b"], 0, ()
+        {}
+    def view(self, seat): return View(seat, tuple(self.hand), self.hand)
+    def apply(self, move):
+        if move not in self.hand: raise {}
+        self.turn, self.winners = None, (0,)
+seats = cards.Option("--players", 2, "", (2, 2))
+cards.main(cards.Kit("Shed", "", Shed, [seats], {{"none": None}}, str, str))"""
+        own_deal = "self.hand = [str(os.getpid())]"
+        rival_opens = "self.turn = int(os.getpid() == os.getpgrp())"  # only the first leads a group
+        cases = [
+            (own_deal, "cards.IllegalMove", FIRST),
+            (own_deal, "ValueError", FIRST),
+            ("", "cards.IllegalMove", "def choose(view): return view.hand.pop()"),
+        ]
+        if os.name == "posix":
+            cases.append((rival_opens, "cards.IllegalMove", FIRST))
+        for deal, error, bot in cases:
+            folder = self.folder({"game.py": source.format(deal, error), "a.py": bot, "b.py": bot})
+            flags = ["--timeout=0.2"] if deal == rival_opens else []  # it takes the alarm to end
+            out = self.ranked(folder, "a.py", "b.py", *flags, script="game.py")
+            cause = "the game itself failed: .* from its rng, and a view must be a copy"
+            self.assertEqual(re.findall(rf"(\S+) failed: in .*{cause}", out), ["a.py", "b.py"], out)
+
+    def test_a_built_in_bot_is_alone_to_blame_for_a_move_that_is_not_on_offer(self):
+        source = readme_block("high_card.py").replace('return "swap" if', 'return "stay" if')
+        folder = self.folder({"game.py": source, "k.py": FIRST})
+        out = self.ranked(folder, "expert", "k.py", script="game.py")
+        self.assertEqual(
+            re.findall(r"(\S+) failed: .*(chose '\w+')", out), [("expert", "chose 'stay'")]
+        )
+        self.assertNotIn("k.py failed", out)
+
+    @posix_only
+    def test_a_bot_that_hushes_itself_in_every_move_plays_on(self):
+        source = """import os, resource, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+def choose(view):
+    sys.stdout = open(os.devnull, "w")
+    return view.moves[0]"""
+        out = self.ranked(self.folder({"bot.py": source}), *words("bot.py random --games 50"))
+        self.assertEqual(set(shares_in(out)), {"bot.py", "random"})
+
+    @posix_only
+    def test_the_progress_row_names_the_pair_that_has_played_longest(self):
+        stuck = "import signal\ndef choose(view): signal.pause()"
+        for name, columns, row in (
+            ("slow.py", 80, r"█{6}░{14} 1 of 3, slowest: (slow.py and greedy|greedy and slow.py)"),
+            ("很长" * 30 + ".py", 60, r"░+ 1 of 3, slowest: (很.*py and greedy|greedy and 很.*py)"),
+            ("x" * 99 + ".py", 30, "1 of 3, slowest:"),
+        ):
+            flags = f"{self.write(name, stuck)} greedy random --games 1 --jobs 3 --timeout 999"
+            terminal = Pty(self, f"ninety_nine.py tournament {flags}", columns)
+            rows = terminal.wait(r"1 of 3[^\r]*\r").split("\r\x1b[K")
+            terminal.process.kill()
+            self.assertRegex("|".join(rows), row)
+            self.assertNotIn("\n", "".join(rows))
+            self.assertLessEqual(max(map(cards.width, rows[:-1])), columns)
+
     def test_labels_are_short_and_tell_files_apart_and_each_entry_counts_once(self):
         files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 30 + ".py"), FIRST)
         out = self.ranked(self.folder(files), "--games", "1", *files, "./ann/bot.py", "*/bot.py")
@@ -2528,8 +2607,8 @@ def choose(view):
     def test_the_gradebook(self):
         folds = "def choose(view): return 'surrender'"
         calls = "def choose(view): return 'call'"
-        folder = self.folder({"张三.py": calls, "=1+1.py": folds, "@x.py": "1 / 0"})
-        self.ranked(folder, *words("*.py --games 4 --csv out.csv"), script="golden_flower.py")
+        folder = self.folder({"a/张三.py": calls, "b/=1+1.py": folds, "c/@x.py": "1 / 0"})
+        self.ranked(folder, *words("*/*.py --games 4 --csv out.csv"), script="golden_flower.py")
         self.assertTrue((folder / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf"))
         rows = read_csv(folder / "out.csv")
         headings = "name share low high games failure 张三.py '=1+1.py '@x.py"
@@ -2578,7 +2657,7 @@ while sum(name.startswith("referee") for name in os.listdir()) < 2:
         out = self.ranked(folder, *words("waits.py random greedy --games 1 --jobs 3"))
         self.assertIn("waits.py", shares_in(out))
 
-    def start_stuck(self, deed="", bots=("bot.py", "steady")):
+    def start_stuck(self, deed="", bots=("bot.py", "steady"), files=()):
         """Start a tournament whose bot starts a process in its sixth game, and then gets stuck.
 
         Return the tournament, and a pipe that ends once its referee and that process have ended.
@@ -2594,7 +2673,7 @@ def new_player(rng):
         re.match("(a+)+b", "a" * 99)
     return lambda view: view.moves[0]
 """
-        folder = self.folder({"bot.py": source})
+        folder = self.folder({"bot.py": source, **dict(files)})
         os.mkfifo(folder / "pipe")
         watch = os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
         self.addCleanup(os.close, watch)
@@ -2624,6 +2703,32 @@ def new_player(rng):
             for row in read_csv(self.gradebook):
                 self.assertEqual((row["games"], "stopped early" in row["failure"]), ("5", True))
             self.assertEqual(self.next_byte(watch), b"")
+
+    @posix_only
+    def test_a_run_that_is_stopped_replaces_no_file_that_has_something_in_it(self):
+        for sign, kept, new in (
+            (signal.SIGINT, ["out.csv"], "out-partial.csv"),
+            (signal.SIGTERM, ["out.csv", "out-partial.csv"], "out-partial-2.csv"),
+            (signal.SIGHUP, ["out.csv"], "out-partial.csv"),
+        ):
+            process, _ = self.start_stuck(files=dict.fromkeys(kept, "marks"))
+            process.send_signal(sign)
+            self.assertIn(
+                f"out.csv is unchanged. The results so far are in {new}", process.finish()[1]
+            )
+            for name in kept:
+                self.assertEqual(self.gradebook.with_name(name).read_text(), "marks")
+            rows = read_csv(self.gradebook.with_name(new))
+            self.assertEqual([row["games"] for row in rows], ["5", "5"])
+
+    def test_only_a_run_that_finishes_replaces_the_marks(self):
+        path = Path(self.write("out.csv", "marks"))
+        command = f"ninety_nine.py tournament greedy random --games 1 --csv {path}"
+        with mock.patch("cards.start_referee", side_effect=OSError("no more processes")):
+            self.assertIn("no more processes", call(command)[2])
+        self.assertEqual(path.read_text(), "marks")
+        self.output(f"{command} --timeout {PATIENCE}")
+        self.assertEqual([row["games"] for row in read_csv(path)], ["1", "1"])
 
     @posix_only
     def test_no_process_outlives_a_tournament_that_is_killed(self):

@@ -230,10 +230,10 @@ def timed_tournament(entries: Sequence[Path]) -> float:
     return time.perf_counter() - started
 
 
-def simulated_speed(bot: str) -> float:
-    """Return the moves a second that `simulate` gives for this bot in all four seats."""
-    command = [sys.executable, "ninety_nine.py", "simulate", f"--cpu={bot}", "--seed=1"]
-    out = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+def simulated_speed(bot: str, folder: str | Path = ROOT) -> float:
+    """Return the moves a second of this bot in all four seats, with `simulate` run in a folder."""
+    command = [sys.executable, ROOT / "ninety_nine.py", "simulate", f"--cpu={bot}", "--seed=1"]
+    out = subprocess.check_output(command, cwd=folder, encoding="utf-8")
     moves = re.search(r"([\d,]+) moves a second", out)[1]
     return float(moves.replace(",", ""))
 
@@ -243,8 +243,11 @@ def tournament() -> None:
         entries = [Path(folder, f"bot{number}.py") for number in range(8)]
         for entry in entries:
             entry.write_text(CALLS_GREEDY)
-        ratios = [simulated_speed(str(entries[0])) / simulated_speed("greedy") for _ in range(15)]
-        report("Speed of a bot file / built in", statistics.median(ratios), least=0.75)
+        bot = str(entries[0])
+        for where, start, least in (("the current", folder, 0.75), ("another", ROOT, None)):
+            ratios = [simulated_speed(bot, start) / simulated_speed("greedy") for _ in range(15)]
+            what = f"Speed of a bot file in {where} folder / built in"
+            report(what, statistics.median(ratios), least)
         report("Tournament of 8, seconds by the clock", timed_tournament(entries))
 
 
