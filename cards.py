@@ -40,7 +40,7 @@ from collections.abc import (
     Sequence,
 )
 from functools import cache, cached_property, partial
-from types import MappingProxyType, ModuleType
+from types import BuiltinFunctionType, MappingProxyType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol, TextIO
 
 if sys.platform == "win32":
@@ -836,7 +836,7 @@ class Screen:
             self.progress_shown = time.monotonic()
             columns, _ = self.size()
             text = f" {done:,.0f} of {total:,}{note}"
-            bar_length = min(columns - 1 - width(text), 20)
+            bar_length = min(columns - width(text + "^C"), 20)  # Ctrl-C is echoed in this row
             rows = self.render(bar(done / total, bar_length) + text)
             self.write(CLEAR_ROW + rows[0])
 
@@ -865,6 +865,11 @@ def typed_lines() -> Iterator[str]:
         while rest and not rest.endswith("\n"):  # of a huge line, only the start is kept
             rest = stdin.readline(65536)
         yield line.removesuffix("\n")
+
+
+def is_notebook() -> bool:
+    """Whether a notebook has replaced `input`. Its user can be asked in no other way."""
+    return not isinstance(input, BuiltinFunctionType) and not is_terminal(sys.stdin)
 
 
 def take_key() -> bool:
@@ -902,8 +907,9 @@ class Terminal(Screen):
     def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
         super().__init__(kit, ascii_only, plain)
         self.commands = {"rules": lambda: kit.rules, "status": no_status}
-        self.interactive = is_terminal(sys.stdin)
-        self.has_keys = self.interactive and has_descriptor(sys.stdin)
+        self.in_notebook = is_notebook()
+        self.interactive = self.in_notebook or is_terminal(sys.stdin)
+        self.has_keys = is_terminal(sys.stdin) and has_descriptor(sys.stdin)
         self.lines = typed_lines()
         self.answered = time.monotonic()  # when the last line was typed
         self.unread: deque[str] = deque(maxlen=MAX_UNREAD)  # the lines shown since then
@@ -1010,13 +1016,14 @@ class Terminal(Screen):
     def read(self, prompt: str = PROMPT) -> str:
         """Return the next line, or raise Quit."""
         try:
-            if self.readline:
+            if self.readline or self.in_notebook:
                 line = input(prompt)
             else:
                 if self.interactive:
                     self.write(prompt)
                 line = next(self.lines)
-        except (EOFError, StopIteration, OSError):
+        # A notebook that has no input box, as when it is being exported, raises the last of these.
+        except (EOFError, StopIteration, OSError, NotImplementedError):
             if self.interactive:
                 self.write("\n")
             raise Quit from None
@@ -1459,7 +1466,9 @@ class Story:
     def __init__(self, match: Match, terminal: Terminal) -> None:
         self.match = match
         self.terminal = terminal
-        self.shares_keyboard = match.people > 1 and terminal.interactive
+        self.shares_keyboard = (
+            match.people > 1 and terminal.interactive and not terminal.in_notebook
+        )
         self.has_hints = bool(match.kit.hint) or "expert" in match.kit.bots
         self.told: list[str] = []  # a text for each move
         self.seen: dict[int, int] = {}  # by seat, how many came before that person's latest move
@@ -2391,6 +2400,19 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def run_tournament(tournament: Tournament, settings: Settings, terminal: Terminal) -> None:
+    flags = settings.flags
+    try:
+        tournament.play(flags["jobs"] or usable_cores(), terminal)
+        games = counted(flags["games"], "game")
+        title = f"{settings.kit.title}: {games} a pair with --seed {flags['seed']}"
+        terminal.say(f"{title}, stopped early" if tournament.stopped_early else title)
+        show_results(tournament, terminal)
+    finally:  # even if the window has closed
+        if flags["csv"] is not None:
+            save_results(tournament, flags["csv"], terminal)
+
+
 def hold_tournament(settings: Settings, terminal: Terminal) -> None:
     kit = settings.kit
     flags = settings.flags
@@ -2402,17 +2424,15 @@ def hold_tournament(settings: Settings, terminal: Terminal) -> None:
         check_gradebook(flags["csv"])
     usual = {name: handle_signal(name, tournament.note_signal) for name in ("SIGINT", *ENDINGS)}
     try:
-        tournament.play(flags["jobs"] or usable_cores(), terminal)
-        title = f"{kit.title}: {counted(flags['games'], 'game')} a pair with --seed {flags['seed']}"
-        terminal.say(f"{title}, stopped early" if tournament.stopped_early else title)
-        show_results(tournament, terminal)
-    finally:  # even if the window has closed
-        if flags["csv"] is not None:
-            save_results(tournament, flags["csv"], terminal)
+        run_tournament(tournament, settings, terminal)
+    finally:
+        if tournament.signal and not is_hosted():
+            # Python is about to end, and its own handler would show a traceback for a held Ctrl-C.
+            usual = dict.fromkeys(usual, signal.SIG_DFL)
+        for name, handler in usual.items():
+            handle_signal(name, handler)
     if tournament.signal:
         sys.exit(128 + tournament.signal)
-    for name, handler in usual.items():
-        handle_signal(name, handler)
 
 
 # ---- Wire: the lines that server and client agree on ---------------------------------------------
@@ -3544,10 +3564,17 @@ async def run_server(settings: Settings, listener: socket.socket, log: Callable[
             link.abort()
 
 
+def refuse_notebook(terminal: Terminal) -> None:
+    """A notebook runs an event loop already, and can't close an input box when a game ends."""
+    if terminal.in_notebook:
+        raise BadUsage("a notebook can't play online; run this command in a terminal")
+
+
 def serve(settings: Settings, terminal: Terminal) -> None:
     import asyncio
     import socket
 
+    refuse_notebook(terminal)
     handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
     # A full garbage collection stops every table, so keep the others short and make it rare.
     gc.set_threshold(200, 3, 1000)
@@ -3995,6 +4022,7 @@ class Client:
 def connect(settings: Settings, terminal: Terminal) -> None:
     if len(settings.operands) > 1:
         raise BadUsage("connect takes one address, as HOST or HOST:PORT")
+    refuse_notebook(terminal)
     client = Client(settings, terminal)
     with terminal.keyboard_restored():  # readline leaves echo off if we end while it waits
         try:
@@ -4321,8 +4349,7 @@ def prepare_process() -> None:
         handle_signal(name, stop)
 
 
-def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
-    """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
+def run_command_line(kit: Kit, modes: Mapping[str, Mode] | None) -> None:
     if JOB in os.environ:
         import json
 
@@ -4359,3 +4386,11 @@ def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
         if isinstance(error, BrokenPipeError) or closed_on_windows:
             sys.exit(0)
         sys.exit(f"Can't go on: {error}")
+
+
+def main(kit: Kit, modes: Mapping[str, Mode] | None = None) -> None:
+    """Run a game's command line: `cards.main(KIT)`. Without `modes` it has the usual ones."""
+    try:
+        run_command_line(kit, modes)
+    except SystemExit as end:
+        raise end from None  # or IPython would try to show the error that led to it

@@ -33,6 +33,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 import unittest
 from pathlib import Path
 from unittest import mock
@@ -1895,6 +1896,43 @@ class Hosts(Processes):
                 self.assertNotRegex(self.play(shell, "golden_flower.py --humans 2", "\n" * 9), CARD)
             with mock.patch("cards.run_mode", side_effect=OSError("the disk is full")):
                 self.assertRaisesRegex(SystemExit, "disk is full", self.play, shell, "memory.py")
+
+    def in_a_notebook(self, command, *typed):
+        """Run a command with a replaced `input`, and nothing on standard input."""
+        with mock.patch("builtins.input", side_effect=[*typed, EOFError]):
+            return call(command)
+
+    def test_a_notebook_plays_through_its_own_input(self):
+        for command, typed in WHOLE_GAMES:
+            status, out, errors = self.in_a_notebook(command, *typed.splitlines())
+            self.assertEqual((status, errors), (0, ""))
+            self.assertRegex(out, r"(?s)wins?!.*\? Play again")
+
+    def test_a_notebook_says_what_it_cannot_do(self):
+        out = self.in_a_notebook("golden_flower.py --humans 2", NotImplementedError)[1]
+        self.assertIn("no hand can be hidden", out)
+        with mock.patch("cards.listen", None), mock.patch("cards.Client", None):  # so no socket
+            for mode in ("serve", "connect"):
+                status, _, errors = self.in_a_notebook(f"golden_flower.py {mode}")
+                self.assertEqual((status, "run this command in a terminal" in errors), (2, True))
+
+    def test_an_exit_carries_no_error_for_a_host_to_show(self):
+        bot = self.write("bot.py", "def choose(view): return 1 / 0")
+        for flags in (f"simulate --cpu {bot}", "--cpu nobody", "-n 0"):
+            with contextlib.redirect_stderr(io.StringIO()), self.assertRaises(SystemExit) as caught:
+                self.play(io.StringIO, f"ninety_nine.py {flags}")
+            end = caught.exception
+            shown = traceback.format_exception(SystemExit, end, None)
+            self.assertEqual(shown, [f"SystemExit: {1 if bot in flags else 2}\n"])
+
+    def test_a_tournament_gives_ctrl_c_back_however_it_ends(self):
+        for ending, status in (("signal.raise_signal(signal.SIGINT)", 130), ("os.close(-1)", 1)):
+            host = f"""import atexit, os, signal
+cards.Tournament.play = lambda *_: {ending}
+atexit.register(lambda: os.write(2, repr(signal.getsignal(signal.SIGINT)).encode()))"""
+            done = run([*patched(host), *words("tournament random steady")])
+            self.assertEqual(done[0], status)
+            self.assertIn("default_int_handler", done[2])
 
     def simulation(self, source="def choose(view):\n    return view.moves[0]"):
         """Write a bot, and return the arguments that simulate it."""
