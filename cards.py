@@ -1168,7 +1168,7 @@ def running_game(kit: Kit) -> tuple[str, ModuleType]:
     """Return the name by which a bot imports the game, and the module that is running it."""
     module = sys.modules[kit.game.__module__]
     name, _ = os.path.splitext(os.path.basename(getattr(module, "__file__", "__main__")))
-    return name, sys.modules.setdefault(name, module)
+    return name, module
 
 
 class BotFile:
@@ -1185,13 +1185,17 @@ class BotFile:
         self.search = [*sys.path[1:], self.folder, *sys.path[:1]]  # the standard library first
         self.rng = random.Random(0)
         game_name, game = running_game(kit)
-        self.originals = {"random": random, game_name: game}
+        self.originals: dict[str, ModuleType] = {"random": random}
         self.copies = {"random": own_random(self.rng), game_name: copy_module(game)}
         loader = importlib.machinery.SourceFileLoader(BOT_MODULE, path)
         spec = importlib.util.spec_from_file_location(BOT_MODULE, path, loader=loader)
         assert spec
         module = importlib.util.module_from_spec(spec)
         self.modules = {BOT_MODULE: module}
+        if game_name in sys.modules:
+            self.originals[game_name] = sys.modules[game_name]
+        else:  # it runs as __main__, and a notebook must not be left with it under another name
+            self.modules[game_name] = self.copies[game_name]
         self.globals = vars(module)
         self.usual_folder = os.getcwd()
         self.working_folder = self.folder

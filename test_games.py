@@ -1947,8 +1947,9 @@ atexit.register(lambda: os.write(2, repr(signal.getsignal(signal.SIGINT)).encode
         kernel = """import runpy, sys
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")
-print("still here")"""
-        self.assertRegex(self.shown(["-c", kernel], self.simulation()), "(?s)2 games.*still here")
+print("still here, with", {"ninety_nine", "__bot__"} & set(sys.modules) or "no stray module")"""
+        shown = self.shown(["-c", kernel], self.simulation())
+        self.assertRegex(shown, "(?s)2 games.*still here, with no stray module")
 
     def test_a_debugger_stops_in_a_bot(self):
         # The arguments are typed, since pdb 3.13.0 takes those on its command line for its own.
