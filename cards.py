@@ -1470,9 +1470,8 @@ class Story:
     def __init__(self, match: Match, terminal: Terminal) -> None:
         self.match = match
         self.terminal = terminal
-        self.shares_keyboard = (
-            match.people > 1 and terminal.interactive and not terminal.in_notebook
-        )
+        can_hide_hands = terminal.interactive and not terminal.in_notebook
+        self.shares_keyboard = match.people > 1 and can_hide_hands
         self.has_hints = bool(match.kit.hint) or "expert" in match.kit.bots
         self.told: list[str] = []  # a text for each move
         self.seen: dict[int, int] = {}  # by seat, how many came before that person's latest move
@@ -3153,7 +3152,7 @@ class Table:
             guest.tell_news(text)
 
     def publish(self, news: str) -> None:
-        """Tell everyone what happened, and then each player what is theirs alone."""
+        """Tell everyone what happened, and each player what is theirs alone. Note who is out."""
         self.tell(news)
         for guest in self.guests:
             view = self.match.game.view(guest.seat)

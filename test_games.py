@@ -3789,6 +3789,12 @@ class Breaks(Hosted):
             peers[back].send(line)
             self.assertRegex(di.rest(), "(?s)The match goes on.*are playing")
 
+    def test_between_matches_the_table_waits_for_those_who_went_out_too(self):
+        ann, bob = self.after_a_bust(people=2, players=2)
+        ann.close()
+        bob.close()
+        self.assertIn("paused until Ann or Bob is back", self.dial("join Di").rest())
+
     def test_computers_hurry_only_when_all_the_people_are_out(self):
         ann, bob = self.after_a_bust(people=2, players=4, options="--delay 1")
         self.wait(61)
