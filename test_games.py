@@ -2762,11 +2762,11 @@ def new_player(rng):
 
     def test_only_a_run_that_finishes_replaces_the_marks(self):
         path = Path(self.write("out.csv", "marks"))
-        command = f"ninety_nine.py tournament greedy random --games 1 --csv {path}"
-        with mock.patch("cards.start_referee", side_effect=OSError("no more processes")):
-            self.assertIn("no more processes", call(command)[2])
+        flags = words(f"tournament steady random --games 1 --csv {path} --timeout {PATIENCE}")
+        broken = patched("def fail(*_, **__): raise OSError('no room')\ncards.start_referee = fail")
+        self.assertIn("no room", run([*broken, *flags])[2])
         self.assertEqual(path.read_text(), "marks")
-        self.output(f"{command} --timeout {PATIENCE}")
+        self.output(["golden_flower.py", *flags])
         self.assertEqual([row["games"] for row in read_csv(path)], ["1", "1"])
 
     @posix_only
