@@ -8,6 +8,7 @@ Only the names in `__all__` are promised to stay.
 from __future__ import annotations
 
 import argparse
+import atexit
 import contextlib
 import errno
 import faulthandler
@@ -1100,7 +1101,10 @@ class Terminal(Screen):
 BOT_MODULE = "__bot__"
 HASH_SEED = {"PYTHONHASHSEED": "0"}  # with it, a set of strings has the same order in every run
 ADDRESS = " at 0x[0-9a-fA-F]+"  # in the repr of an object; it differs from run to run
+OLDEST_GARBAGE = 2  # the generation that makes `gc.collect` take it all
 bots_streams: set[object] = set()
+bots_endings = contextlib.ExitStack()  # closing it ends each bot file that has been loaded
+Handler = tuple[Callable[..., object], Callable[[], object]]  # a function, and the call to make
 
 
 def keep_streams() -> None:
@@ -1164,6 +1168,34 @@ def own_random(rng: random.Random) -> ModuleType:
     return module
 
 
+def own_atexit(handlers: list[Handler]) -> ModuleType:
+    """Return a copy of the module `atexit`, which keeps its handlers in this list."""
+
+    def register(function: Callable[..., object], /, *arguments: object, **named: object) -> object:
+        handlers.append((function, partial(function, *arguments, **named)))
+        return function
+
+    def unregister(unwanted: object) -> None:
+        handlers[:] = [(function, call) for function, call in handlers if function != unwanted]
+
+    module = copy_module(atexit)
+    vars(module).update(register=register, unregister=unregister)
+    return module
+
+
+def run_handler(handler: Handler) -> None:
+    _, call = handler
+    call()
+
+
+def flush_files() -> None:
+    """Flush every open file. Python may drop what is unwritten in one that it has to collect."""
+    for thing in gc.get_objects():
+        if type(thing) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with contextlib.suppress(OSError, ValueError):  # such as one that is closed
+                thing.flush()
+
+
 def running_game(kit: Kit) -> tuple[str, ModuleType]:
     """Return the name by which a bot imports the game, and the module that is running it."""
     module = sys.modules[kit.game.__module__]
@@ -1172,7 +1204,7 @@ def running_game(kit: Kit) -> tuple[str, ModuleType]:
 
 
 class BotFile:
-    """One seat's own copy of a bot's file, of its helpers, of `random` and of the game.
+    """One seat's own copy of a bot's file, of its helpers, of `random`, `atexit` and the game.
 
     It works in the folder that holds the file, wherever the command was run.
     """
@@ -1185,8 +1217,9 @@ class BotFile:
         self.search = [*sys.path[1:], self.folder, *sys.path[:1]]  # the standard library first
         self.rng = random.Random(0)
         game_name, game = running_game(kit)
-        self.originals: dict[str, ModuleType] = {"random": random}
-        self.copies = {"random": own_random(self.rng), game_name: copy_module(game)}
+        self.handlers: list[Handler] = []
+        self.originals: dict[str, ModuleType] = {"random": random, "atexit": atexit}
+        self.copies = {"random": own_random(self.rng), "atexit": own_atexit(self.handlers)}
         loader = importlib.machinery.SourceFileLoader(BOT_MODULE, path)
         spec = importlib.util.spec_from_file_location(BOT_MODULE, path, loader=loader)
         assert spec
@@ -1194,12 +1227,14 @@ class BotFile:
         self.modules = {BOT_MODULE: module}
         if game_name in sys.modules:
             self.originals[game_name] = sys.modules[game_name]
+            self.copies[game_name] = copy_module(game)
         else:  # it runs as __main__, and a notebook must not be left with it under another name
-            self.modules[game_name] = self.copies[game_name]
+            self.modules[game_name] = copy_module(game)
         self.globals = vars(module)
         self.usual_folder = os.getcwd()
         self.working_folder = self.folder
         self.changes_folder = True  # it may, while it loads
+        bots_endings.callback(self.end)
         self.call(self.run_file, loader)
         keep_streams()
         self.changes_folder = self.working_folder != self.usual_folder
@@ -1238,8 +1273,14 @@ class BotFile:
                 self.keep_own_modules(list(sys.modules)[shared:])
                 keep_streams()
             if self.changes_folder:
-                self.working_folder = os.getcwd()
-                os.chdir(self.usual_folder)
+                self.leave_folder()
+
+    def leave_folder(self) -> None:
+        try:
+            self.working_folder = os.getcwd()
+        except FileNotFoundError:  # it has tidied away a folder that it was working in
+            self.working_folder = self.folder
+        os.chdir(self.usual_folder)
 
     def keep_own_modules(self, imported: Iterable[str]) -> None:
         """Take out of Python's sight those of these modules that came from the bot's folders."""
@@ -1272,6 +1313,18 @@ class BotFile:
         chosen = quote_bot(self.call(repr, move), 40)
         moves = brief(", ".join(map(repr, view.moves)), 60)
         raise Fault(f"{self.name} chose {chosen}, but the moves were the strings {moves}")
+
+    def end(self) -> None:
+        """End as a script does: run the `atexit` handlers, flush the files, and drop all else."""
+        while self.handlers:
+            try:
+                self.call(run_handler, self.handlers.pop())
+            except Fault as error:
+                print(error, file=sys.stderr)
+        flush_files()
+        self.modules = {}
+        self.globals = {}
+        self.call(gc.collect, OLDEST_GARBAGE)  # in its folder, since a shelf saves as it is dropped
 
 
 def built_in_bot(kit: Kit, name: str) -> Bot | None:
@@ -1950,16 +2003,24 @@ class Referee:
             self.to_rival.write(line)
             self.to_rival.flush()
         except OSError:
-            raise RivalEnded from None
+            self.lose_rival()
 
     def receive(self) -> bytes:
         """Wait for the rival's next line, on its clock."""
         self.start_clock(self.rival)
         line = self.from_rival.readline()
-        if not line or line == FAILED:
+        if not line:
+            self.lose_rival()
+        if line == FAILED:
             raise RivalEnded
         self.score[SIDE] = NEITHER
         return line
+
+    def lose_rival(self) -> NoReturn:
+        """Stop, since the other referee has gone without a word."""
+        if self.job.side == SECOND:
+            os._exit(0)  # this process is about to be killed, so its bot must not begin to save
+        raise RivalEnded
 
     def start_clock(self, side: int) -> float:
         """Note whose bot is running, and have the alarm end this process if that bot is stuck."""
@@ -1967,11 +2028,13 @@ class Referee:
         now = time.monotonic()
         if now > self.alarm_due:
             self.alarm_due = now + ALARM_SECONDS
-            # The second's alarm rings sooner, so the report ends with the stuck bot's steps.
-            spare = ALARM_SECONDS * (4 if self.job.side == FIRST else 2)
-            seconds = REAL_TIME * self.limit + spare
-            faulthandler.dump_traceback_later(seconds, exit=True, file=self.report)
+            self.set_alarm(self.report)
         return now
+
+    def set_alarm(self, report: TextIO | int) -> None:
+        # The second's alarm rings sooner, so the report ends with the stuck bot's steps.
+        spare = ALARM_SECONDS * (4 if self.job.side == FIRST else 2)
+        faulthandler.dump_traceback_later(REAL_TIME * self.limit + spare, exit=True, file=report)
 
     def call(self, function: Callable[[Any], Any], argument: object) -> Any:
         """Run our bot's code, on its clock. Then send the rival the move, if there is one."""
@@ -2039,7 +2102,19 @@ class Referee:
         except BaseException as error:
             self.give_up(error)
         finally:
-            os._exit(0)  # at once, whatever threads the bot has left running
+            self.end()
+
+    def end(self) -> NoReturn:
+        """Give our bot its usual time to end. Nothing that it does now goes into the report."""
+        nowhere = 2  # standard error, which has been silenced
+        self.set_alarm(nowhere)
+        with contextlib.suppress(OSError):
+            self.to_rival.close()
+        if self.job.side == FIRST:
+            self.second.wait()  # before our bot can end this process, and so cut its rival short
+            self.set_alarm(nowhere)
+        bots_endings.close()
+        sys.exit(0)
 
     def give_up(self, error: BaseException) -> None:
         """Leave the cause as the report's last line. If both sides fail, the game is to blame."""
@@ -4334,7 +4409,7 @@ def run_mode(kit: Kit, mode: Mode, given: dict[str, Any]) -> None:
     if any(map(os.path.isfile, split_bots(str(given.get("cpu", ""))))):
         fix_hash_seed(kit)
     terminal = Terminal(kit, ascii_only="ascii" in given, plain="plain" in given)
-    with contextlib.suppress(Quit):
+    with bots_endings, contextlib.suppress(Quit):
         mode.run(settle(kit, mode, mode.opening(given, terminal), operands), terminal)
 
 

@@ -2322,6 +2322,135 @@ def choose(view):
         self.check(self.HELPED, **{"helper.py": helper + "MOVE = '{move}'"})
 
 
+class Savers(Processes):
+    """Bots that keep what they learn in files."""
+
+    COUNTS_RUNS = """import atexit, pathlib
+runs = pathlib.Path("runs")
+before = int(runs.read_text())
+atexit.register(lambda: runs.write_text(str(before + 1)))
+"""
+    LOGS = """log = open("log", "a")
+def choose(view):
+    print(view.total, file=log)
+    with open("proof", "a") as proof: print(view.total, file=proof)
+    return view.moves[0]
+"""
+
+    def in_each_mode(self, source, **beside):
+        """Run a bot in each mode, from the folder above its own. Yield its folder after each."""
+        for mode in (
+            "--humans 0 --cpu ann/bot.py,random",
+            "simulate --games 3 --cpu ann/bot.py,random",
+            f"tournament ann/bot.py random --games 3 --timeout {PATIENCE}",
+        ):
+            files = {f"ann/{name}": text for name, text in {"bot.py": source, **beside}.items()}
+            folder = self.folder(files)
+            self.assertEqual(run(f"ninety_nine.py {mode} --seed 1", cwd=folder)[::2], (0, ""))
+            self.assertEqual(os.listdir(folder), ["ann"])
+            yield folder / "ann"
+
+    def test_handlers_run_in_the_bots_folder_as_in_a_script(self):
+        source = """import atexit, pickle
+class Note: pass
+def note(text, end=""):
+    import helper
+    pickle.dumps(Note())
+    with open("notes", "a") as notes: notes.write(text + end)
+@atexit.register
+def last(): note("last")
+atexit.register(note, "first", end=", ")
+def unwanted(): note("unwanted")
+def new_player(rng):
+    atexit.unregister(unwanted)
+    atexit.unregister(last)
+    atexit.register(last)
+atexit.register(unwanted)
+"""
+        for folder in self.in_each_mode(source + FIRST, **{"helper.py": ""}):
+            self.assertEqual((folder / "notes").read_text(), "lastfirst, ")
+
+    def test_a_file_that_is_left_open_has_every_line(self):
+        for folder in self.in_each_mode("from helper import choose", **{"helper.py": self.LOGS}):
+            self.assertEqual((folder / "log").read_text(), (folder / "proof").read_text())
+        for folder in self.in_each_mode(self.LOGS):
+            self.assertEqual((folder / "log").read_text(), (folder / "proof").read_text())
+
+    def test_what_saves_as_it_is_dropped_saves_in_the_bots_folder(self):
+        source = """class Notes:
+    def __del__(self):
+        with open("notes", "w") as notes: notes.write("saved")
+notes = Notes()
+"""
+        for folder in self.in_each_mode(source + FIRST):
+            self.assertEqual((folder / "notes").read_text(), "saved")
+
+    @posix_only
+    def test_a_handler_may_remove_the_folder_that_its_bot_works_in(self):
+        source = """import atexit, os
+os.mkdir("scratch")
+os.chdir("scratch")
+atexit.register(os.rmdir, os.getcwd())
+"""
+        for folder in self.in_each_mode(source + FIRST):
+            self.assertEqual(os.listdir(folder), ["bot.py"])
+
+    def test_a_bot_learns_from_run_to_run_in_a_host_even_when_it_fails(self):
+        broken = "atexit.register(lambda: 1 / 0)\ndef choose(view): pass"
+        here = os.getcwd()
+        for ending, status, said in ((FIRST, 0, "^$"), (broken, 1, "line 5: ZeroDivisionError")):
+            bot = self.write("bot.py", self.COUNTS_RUNS + ending, runs="0")
+            for _ in range(3):
+                done = call(f"ninety_nine.py simulate --games 1 --cpu {bot},random")
+                self.assertEqual((done[0], os.getcwd()), (status, here))
+                self.assertRegex(done[2], said)
+            self.assertEqual(Path(bot).with_name("runs").read_text(), "3")
+
+    def on_each_side(self, rival, flags=f"--timeout {PATIENCE}"):
+        """Play a bot that saves slowly against a rival. Yield the output, and what was saved."""
+        slowly = "import time\natexit.register(time.sleep, 0.1)\n"
+        for bots in itertools.permutations(["bot.py", "rival.py"]):
+            files = {"bot.py": self.COUNTS_RUNS + slowly + FIRST, "rival.py": rival, "runs": "0"}
+            folder = self.folder(files)
+            command = f"ninety_nine.py tournament *.py --games 1 --seed {seed_for(*bots)} {flags}"
+            yield run(command, cwd=folder)[1], (folder / "runs").read_text()
+
+    def test_a_bot_saves_though_its_rival_fails(self):
+        for out, runs in self.on_each_side("def choose(view): 1 / 0"):
+            self.assertEqual((re.findall(r"(\S+) failed: ", out), runs), (["rival.py"], "1"))
+
+    def test_what_a_bot_does_after_its_last_game_changes_no_mark_and_no_rivals_file(self):
+        for deed in ("os._exit, 1", "lambda: 1 / 0"):
+            rival = f"import atexit, os\natexit.register({deed})\n{FIRST}"
+            for out, runs in self.on_each_side(rival):
+                self.assertEqual((set(shares_in(out)), runs), ({"bot.py", "rival.py"}, "1"))
+
+    def test_a_bot_that_does_not_end_is_ended_and_its_rivals_failure_stands(self):
+        hurried = """import atexit, cards, threading
+def hurry(referee, end=cards.Referee.end):  # only now, so a busy computer fails no move
+    referee.limit = 0
+    cards.ALARM_SECONDS = 0.05
+    end(referee)
+cards.Referee.end = hurry
+"""
+        for deed, bots in itertools.product(
+            ("atexit.register(threading.Event().wait)", "threading.Timer(9999, print).start()"),
+            itertools.permutations(["bot.py", "rival.py"]),
+        ):
+            files = {"bot.py": f"{hurried}{deed}\n{FIRST}", "rival.py": "def choose(v): 1 / 0"}
+            flags = f"--timeout {PATIENCE} --seed {seed_for(*bots)}"
+            out = run(f"ninety_nine.py tournament *.py {flags}", cwd=self.folder(files))[1]
+            failures = re.findall(r"(\S+) failed: .* (\w+Error)", out)
+            self.assertEqual(failures, [("rival.py", "ZeroDivisionError")])
+
+    def test_a_bot_that_is_about_to_be_killed_does_not_begin_to_save(self):
+        files = {"bot.py": self.COUNTS_RUNS + FIRST, "runs": "0"}
+        folder = self.folder(files | {"rival.py": "import os\ndef choose(view): os._exit(0)"})
+        flags = f"tournament *.py --timeout {PATIENCE} --seed {seed_for('rival.py', 'bot.py')}"
+        run([*patched("cards.TICK = 0.5"), *words(flags)], cwd=folder)  # so it would have time
+        self.assertEqual((folder / "runs").read_text(), "0")
+
+
 def shell_split(line):
     return [word.strip('"') for word in shlex.split(line, posix=os.name == "posix")]
 
