@@ -1196,6 +1196,12 @@ def flush_files() -> None:
                 thing.flush()
 
 
+def is_standard_library(folder: str) -> bool:
+    """Whether this is where Python keeps its own modules, or those of them that are compiled."""
+    is_compiled = os.path.basename(folder) in ("lib-dynload", "DLLs")
+    return is_compiled or folder == os.path.dirname(random.__file__)
+
+
 def running_game(kit: Kit) -> tuple[str, ModuleType]:
     """Return the name by which a bot imports the game, and the module that is running it."""
     module = sys.modules[kit.game.__module__]
@@ -1214,7 +1220,7 @@ class BotFile:
         self.name = name  # as it was typed
         self.path = path
         self.folder = os.path.dirname(path)
-        self.search = [*sys.path[1:], self.folder, *sys.path[:1]]  # the standard library first
+        self.search = [*filter(is_standard_library, sys.path), self.folder, *sys.path]
         self.rng = random.Random(0)
         game_name, game = running_game(kit)
         self.handlers: list[Handler] = []
@@ -1855,15 +1861,16 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
 # Each bot has a process of its own, so nothing that it does to Python can harm its rival. The first
 # side's referee starts the second's. Both deal the same games, and they pass only the moves.
 #
-# Their standard error is their report: a file that starts with the score, and goes on with lines of
-# text. The first keeps the score, mapped into memory, so it outlasts a bot that ends the process.
+# Their standard error is their report: a file that starts with a score for each, and goes on with
+# lines of text. A score is mapped into memory, so it outlasts a bot that ends the process.
 
 JOB = "CARDS_REFEREE_JOB"  # the environment variable that says what to play
 FIRST, SECOND, NEITHER = 0, 1, -1  # the sides
-# The places in the score. SIDE says whose bot is running. BLAME says whose fault it is if the games
+# The places in a score. SIDE says whose bot is running. BLAME says whose fault it is if the games
 # go no further. WINS holds the first side's wins, and the place after it holds the second's.
 SIDE, BLAME, IS_LOADED, GAMES, WINS = range(5)
 NEW_SCORE = array("d", [NEITHER, FIRST, False, 0, 0, 0])
+NEW_SCORES = bytes(NEW_SCORE * 2)
 ONE_LINE = "unicode_escape"  # an encoding that puts any move on one line
 READY = b"The referee is ready.\n"
 FAILED = b"The referee has failed.\n"
@@ -1887,6 +1894,12 @@ class Job(NamedTuple):
 
     def time_limit(self, is_loaded: float) -> float:
         return self.timeout if is_loaded else max(self.timeout, LOAD_SECONDS)
+
+
+def score_of(side: int, scores: Any) -> Any:
+    """Return the numbers that this side's referee keeps, from the bytes that start a report."""
+    start = side * len(NEW_SCORE)
+    return memoryview(scores).cast("d")[start : start + len(NEW_SCORE)]
 
 
 def too_slow(limit: float) -> str:
@@ -1968,9 +1981,7 @@ class Referee:
         self.rival = SECOND if job.side == FIRST else FIRST
         self.limit = job.time_limit(is_loaded=False)
         self.alarm_due = 0.0  # to be set again
-        # The first's score is in the report, which is descriptor 2. The second's is in no file.
-        score_file = 2 if job.side == FIRST else -1
-        self.score = memoryview(mmap.mmap(score_file, len(bytes(NEW_SCORE)))).cast("d")
+        self.score = score_of(job.side, mmap.mmap(2, len(NEW_SCORES)))  # 2 is standard error
         # Windows rewinds a file to map it, so the text is appended, or it would spoil the score.
         self.report = open(os.dup(2), "a", buffering=1, encoding="utf-8")  # noqa: SIM115
         print("it ended its process", file=self.report)  # unless a later line gives a cause
@@ -2136,7 +2147,6 @@ TICK = 0.005  # seconds between looks at the referees
 # What faulthandler writes: a heading, and then each thread's steps, the last first.
 ALARM = "\nTimeout ("
 STEP = r'File "(.*)", line (\d+)'
-WAITS_FOR_A_MOVE = r'cards\.py", line \d+ in rivals_move'
 
 
 class Entry(NamedTuple):
@@ -2152,18 +2162,6 @@ class Failure(NamedTuple):
     notes: Sequence[str] = ()  # for the screen alone, since they can differ from run to run
 
 
-def last_steps(report: str) -> str:
-    """Return the main thread's steps, of the last referee that faulthandler ended."""
-    _, _, steps = report.rpartition("most recent call first")
-    return steps
-
-
-def games_differ(report: str) -> bool:
-    """Whether a referee has found that it plays another game, or each has waited for the other."""
-    is_deadlock = re.search(WAITS_FOR_A_MOVE, last_steps(report)) is not None
-    return is_deadlock or GAMES_DIFFER in report.splitlines()
-
-
 def stopped_at(entry: Entry, report: str) -> str:
     """Name the place in an entry's code at which faulthandler ended a referee."""
     import glob
@@ -2171,7 +2169,8 @@ def stopped_at(entry: Entry, report: str) -> str:
     path = os.path.abspath(entry.name)
     beside = glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*.py"))
     files = {escaped(file): file for file in (path, *beside)}  # as the report spells them
-    found = re.findall(STEP, last_steps(report))
+    _, _, last_steps = report.rpartition("most recent call first")  # those of its main thread
+    found = re.findall(STEP, last_steps)
     steps = [(files[file], line) for file, line in found if file in files]
     return show_place(path, reversed(steps))
 
@@ -2193,7 +2192,9 @@ class Pair:
                 options[option.name] = settings.options[option.name]
         bots = [entry.name for entry in self.entries]
         self.job = Job(options, bots, seed, flags["games"], flags["timeout"])
+        self.files = {name for name in bots if not built_in_bot(settings.kit, name)}
         self.is_over = False
+        self.is_replay = False
         self.failure: Failure | None = None
 
     def start(self) -> None:
@@ -2201,7 +2202,7 @@ class Pair:
         import tempfile
 
         self.report = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self.report.write(NEW_SCORE)
+        self.report.write(NEW_SCORES)
         self.referee = start_referee(
             self.settings.kit,
             self.job,
@@ -2211,13 +2212,20 @@ class Pair:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        self.is_over = False
 
     def look(self) -> None:
         """Take the result, if the referee has just ended."""
-        if not self.is_over and self.referee.poll() is not None:
-            self.stop()
-            if self.games < self.job.games:
-                self.failure = self.find_failure()
+        if self.is_over or self.referee.poll() is None:
+            return
+        self.stop()
+        if self.games == self.job.games:
+            return
+        if self.ran_out_of_time() and not self.is_replay:  # the computer may have been asleep
+            self.is_replay = True
+            self.start()
+        else:
+            self.failure = self.find_failure()
 
     def stop(self) -> None:
         """End the referees and whatever their bots started, and read the report."""
@@ -2229,10 +2237,23 @@ class Pair:
         self.referee.communicate()
         with self.report:
             self.report.seek(0)
-            self.score = array("d", self.report.read(len(bytes(NEW_SCORE))))
+            scores = self.report.read(len(NEW_SCORES))
             self.text = self.report.read().decode(errors="replace")
+        self.score = score_of(FIRST, scores)
+        self.other_score = score_of(SECOND, scores)
         self.games = int(self.score[GAMES])
         self.wins = self.score[WINS:]  # by side
+
+    def too_slow(self) -> str:
+        return too_slow(self.job.time_limit(self.score[IS_LOADED]))
+
+    def ran_out_of_time(self) -> bool:
+        return ALARM in self.text or self.too_slow() in self.text
+
+    def games_differ(self) -> bool:
+        """Whether a referee has found that it plays another game, or each waited for the other."""
+        each_waits = self.score[SIDE] == SECOND and self.other_score[SIDE] == FIRST
+        return (each_waits and ALARM in self.text) or GAMES_DIFFER in self.text.splitlines()
 
     def find_failure(self) -> Failure:
         """Work out why the games were not all played."""
@@ -2243,11 +2264,11 @@ class Pair:
         if side != NEITHER:  # it failed in one process alone, as when a bot has used up the memory
             cause = cause.removeprefix(f"{GAME_FAILED}: ")
         notes = []
-        if games_differ(self.text):
+        if self.games_differ():
             blamed = self.entries
             cause = GAMES_DIFFER
         elif is_stuck:
-            cause = too_slow(self.job.time_limit(self.score[IS_LOADED]))
+            cause = self.too_slow()
             if side == NEITHER:
                 cause = "the game itself got stuck"
             elif place := stopped_at(self.entries[side], self.text):
@@ -2320,10 +2341,10 @@ class Tournament:
                 for pair in started:
                     pair.look()
                 # They are taken in their order, so that the results don't depend on the timing.
-                while started and (started[0].is_over or self.is_needless(started[0])):
+                while started and started[0].is_over:
                     self.take(started.popleft())
                 running = sum(not pair.is_over for pair in started)
-                if not waiting or running >= jobs:
+                if not waiting or running >= jobs or self.must_wait(waiting[0]):
                     time.sleep(TICK)
                 elif self.is_needless(waiting[0]):
                     waiting.popleft()
@@ -2343,6 +2364,14 @@ class Tournament:
             return ""
         first, second = (self.labels[entry.name] for entry in self.started[0].entries)
         return f", slowest: {first} and {second}"
+
+    def must_wait(self, pair: Pair) -> bool:
+        """Whether one of its bot files is playing, or has a failure that is yet to be counted.
+
+        So each has its pairs one at a time and in one order, as it must if it saves what it learns.
+        """
+        unsettled = [other for other in self.started if not other.is_over or other.failure]
+        return any(pair.files & other.files for other in unsettled)
 
     def is_needless(self, pair: Pair) -> bool:
         return any(entry in self.out for entry in pair.entries)

@@ -2815,15 +2815,82 @@ def choose(view):
         self.ranked(folder, *words("*.py --games 1 --jobs 1"))
         self.assertEqual(len(set((folder / "notes").read_text().split())), 6)
 
-    def test_jobs_run_at_the_same_time(self):
+    def test_jobs_run_at_the_same_time_and_a_built_in_bot_plays_in_several(self):
         source = """import os, time
-open(f"referee{os.getpid()}", "w").close()
-while sum(name.startswith("referee") for name in os.listdir()) < 2:
+open(os.path.basename(__file__) + ".here", "w").close()
+while sum(name.endswith(".here") for name in os.listdir()) < 2:
     time.sleep(0.01)
 """
-        folder = self.folder({"waits.py": source + FIRST})
-        out = self.ranked(folder, *words("waits.py random greedy --games 1 --jobs 3"))
-        self.assertIn("waits.py", shares_in(out))
+        folder = self.folder(dict.fromkeys(("a.py", "z.py"), source + FIRST))
+        out = self.ranked(folder, *words("*.py greedy --games 1 --jobs 3"))  # greedy is in both
+        self.assertEqual(set(shares_in(out)), {"a.py", "z.py", "greedy"})
+
+    def test_a_bot_that_learns_has_one_history_whatever_the_jobs(self):
+        learns = """import json
+def choose(view):
+    with open("notes") as file: notes = json.load(file)
+    with open("notes", "w") as file: json.dump([*notes, view.total], file)
+    return view.moves[sum(notes) % len(view.moves)]"""
+        files = {"cy/bot.py": "def choose(view): return view.moves[len(view.history) // 9 * 99]"}
+        for student in ("ann", "bob", "di"):
+            files |= {f"{student}/bot.py": learns, f"{student}/notes": "[]"}
+        saved = []
+        for jobs in (1, 8):
+            folder = self.folder(files)
+            out = self.ranked(folder, *words(f"*/bot.py greedy --games 4 --csv a --jobs {jobs}"))
+            self.assertEqual(re.findall(r"(\S+) failed: ", out), ["cy/bot.py"])
+            saved.append([(folder / name).read_bytes() for name in (*files, "a")])
+        self.assertEqual(saved[0], saved[1])
+
+    def test_a_bot_starts_no_pair_until_its_failure_is_counted(self):
+        settings = settings_of("ninety_nine.py tournament")
+        entries = [cards.Entry(name, name) for name in ("a.py", "b.py", "c.py")]
+        tournament = cards.Tournament(settings, entries)
+        earlier, later, _ = tournament.waiting
+        tournament.started.append(earlier)
+        earlier.is_over = True
+        self.assertFalse(tournament.must_wait(later))
+        earlier.failure = cards.Failure(earlier.entries, "")
+        self.assertTrue(tournament.must_wait(later))
+
+    def test_a_slow_bot_that_comes_back_between_the_two_alarms_fails_alone(self):
+        source = """import cards, gc
+def choose(view):
+    (referee,) = [each for each in gc.get_objects() if type(each) is cards.Referee]
+    referee.second.wait()  # for its alarm
+    return view.moves[0]"""
+        folder = self.folder({"slow.py": source, "good.py": FIRST})
+        out = self.ranked(
+            folder, *words(f"*.py --timeout 0.1 --seed {seed_for('slow.py', 'good.py')}")
+        )
+        self.assertEqual(
+            re.findall(r"(\S+) failed: .*, (.*) 0.1 s", out), [("slow.py", "it took over")]
+        )
+
+    def test_a_pair_that_fails_on_time_is_played_once_more(self):
+        source = """import cards, faulthandler, gc, os, time
+def report(): return next(each.report for each in gc.get_objects() if type(each) is cards.Referee)
+print(file=open("loads", "a"), end="x", flush=True)
+def choose(view):
+    if os.path.getsize("loads") <= {}: {}
+    return view.moves[0]"""
+        for stands_still in (
+            "time.monotonic = lambda clock=time.monotonic: clock() + 9999",
+            "faulthandler.dump_traceback_later(0.01, exit=True, file=report()); time.sleep(999)",
+        ):
+            for times, failed in ((1, []), (2, ["bot.py"])):
+                folder = self.folder({"bot.py": source.format(times, stands_still)})
+                out = self.ranked(folder, *words("bot.py random --games 3"))
+                self.assertEqual(re.findall(r"(\S+) failed: .*took over", out), failed)
+                self.assertEqual((folder / "loads").read_text(), "xx")
+
+    def test_a_helper_comes_after_the_standard_library_and_before_what_is_installed(self):
+        source = "import colorsys, cmath, memory\ncolorsys.rgb_to_hsv, cmath.pi, memory.MINE\n"
+        helpers = {"ann/memory.py": "MINE = 1", "ann/colorsys.py": "", "ann/cmath.py": ""}
+        installed = {"ninety-nine": "from ninety_nine import main\nmain()"}
+        folder = self.folder({"ann/bot.py": source + FIRST, **helpers, **installed})
+        out = self.ranked(folder, *words("ann/bot.py random --games 1"), script="ninety-nine")
+        self.assertEqual(set(shares_in(out)), {"bot.py", "random"})
 
     def start_stuck(self, deed="", bots=("bot.py", "steady"), files=()):
         """Start a tournament whose bot starts a process in its sixth game, and then gets stuck.
