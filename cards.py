@@ -1689,22 +1689,31 @@ def show_share(wins: float, games: int, bar_length: int = 20) -> list[str]:
     return [f"{wins / games:6.1%}", f"{low:.1%} to {high:.1%}", bar(wins / games, bar_length)]
 
 
-def short_name(name: str, names: Sequence[str]) -> str:
-    """Return a file's own name, with as many of its folders as tell it from its namesakes."""
-    parts = os.path.normpath(name).split(os.sep)
-    others = [os.path.normpath(each).split(os.sep) for each in names]
-    others = [other for other in others if other != parts]
-    count = 1
-    while any(other[-count:] == parts[-count:] for other in others):
-        count += 1
-    return printable("/".join(parts[-count:]))
+def short_names(kit: Kit, names: Iterable[str]) -> dict[str, str]:
+    """Give each bot a name of its own: for a file, its path less the folders that all share."""
+    paths = {}
+    for name in names:
+        paths[name] = [name] if built_in_bot(kit, name) else os.path.abspath(name).split(os.sep)
+    folders = [list(map(os.path.normcase, path[:-1])) for path in paths.values() if len(path) > 1]
+    shared = len(os.path.commonprefix(folders))
+    short: dict[str, str] = {}
+    for name, (*parents, last) in paths.items():
+        text = "/".join([*parents[shared:], last])
+        text = text.encode(errors="backslashreplace").decode()  # spells bytes that are not UTF-8
+        short[name] = unique_name(printable(text), short.values())
+    return short
 
 
-def table_labels(names: Sequence[str]) -> dict[str, str]:
-    """Give each bot a label of its own, with the middle cut out if it is too wide for a table."""
+def table_labels(kit: Kit, names: Iterable[str]) -> dict[str, str]:
+    """Cut the bots' names to fit a table: first the folders that several have, then the middle."""
+    short = short_names(kit, names)
+    uses = Counter(part for name in short.values() for part in set(name.split("/")))
     labels: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        label = short_name(name, names)
+    for name, label in short.items():
+        if width(label) > MAX_LABEL:
+            *folders, file = label.split("/")
+            own_folders = [folder for folder in folders if uses[folder] == 1]
+            label = "/".join([*own_folders, file])
         while width(label) > MAX_LABEL:
             label = label[:9] + "..." + label[13:]
         labels[name] = unique_name(label, labels.values())
@@ -1792,7 +1801,7 @@ class Series:
         gain_label = settings.kit.gain[0] if settings.kit.gain else ""
         rows = [["bot", *SHARE_HEADINGS, gain_label]]
         bar_length = 8 if gain_label else 20  # so that a row fits in 80 columns
-        labels = table_labels(settings.flags["cpu"])
+        labels = table_labels(settings.kit, settings.flags["cpu"])
         for name, bot in zip(settings.names, itertools.cycle(settings.flags["cpu"])):
             gain = ""
             if self.rounds[name]:
@@ -2153,7 +2162,7 @@ class Entry(NamedTuple):
     """A bot in a tournament."""
 
     name: str  # as it was typed
-    label: str  # tells it from the others as briefly as can be
+    label: str  # in the gradebook
 
 
 class Failure(NamedTuple):
@@ -2288,7 +2297,8 @@ def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
 
     names = []
     for word in words:
-        files = [path for path in glob.glob(word) if os.path.isfile(path)]  # cmd leaves a * to us
+        found = glob.glob(word, recursive=True)  # cmd leaves a * or a ** to us
+        files = list(filter(os.path.isfile, found))
         if files and not os.path.isfile(word):
             names += files
         else:
@@ -2303,7 +2313,7 @@ def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
         raise BadUsage(
             "a tournament takes two or more different bots: built-in names, or .py files"
         )
-    return [Entry(name, short_name(name, names)) for name in names]
+    return [Entry(name, label) for name, label in short_names(kit, names).items()]
 
 
 def in_rounds(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
@@ -2318,7 +2328,7 @@ class Tournament:
 
     def __init__(self, settings: Settings, entries: Sequence[Entry]) -> None:
         self.entries = entries
-        self.labels = table_labels([entry.name for entry in entries])
+        self.labels = table_labels(settings.kit, [entry.name for entry in entries])
         self.waiting = deque(Pair(settings, pair) for pair in in_rounds(entries))
         self.started: deque[Pair] = deque()
         self.wins: dict[tuple[Entry, Entry], float] = {}  # by entry and rival
@@ -2436,6 +2446,9 @@ def show_results(results: Tournament, terminal: Terminal) -> None:
             terminal.write(f"  {printable(note)}\n")
 
 
+# ---- Gradebook: a tournament's results as a CSV file ---------------------------------------------
+
+
 def as_text(cell: str) -> str:
     """Keep a spreadsheet from taking a cell for a formula."""
     if cell.lstrip().startswith(("=", "+", "-", "@")):
@@ -2472,23 +2485,70 @@ def write_gradebook(results: Tournament, path: str) -> None:
         writer.writerows(gradebook_row(results, entry, entries) for entry in entries)
 
 
-def unused_path(path: str) -> str:
-    """Return the path, or else the first such as marks-partial.csv that has nothing in it."""
+def has_content(path: str) -> bool:
+    return os.path.exists(path) and os.path.getsize(path) > 0
+
+
+def path_beside(path: str) -> str:
+    """Return the first path such as marks-partial.csv or marks-partial-2.csv that is free."""
     stem, extension = os.path.splitext(path)
-    count = 0
-    while os.path.exists(path) and os.path.getsize(path):
+    beside = f"{stem}-partial{extension}"
+    count = 1
+    while os.path.lexists(beside):
         count += 1
-        number = "" if count == 1 else f"-{count}"
-        path = f"{stem}-partial{number}{extension}"
-    return path
+        beside = f"{stem}-partial-{count}{extension}"
+    return beside
+
+
+def write_beside(results: Tournament, path: str) -> str:
+    """Write the gradebook to a new file that is as private as this one, and return its path."""
+    beside = path_beside(path)
+    try:
+        open(beside, "x").close()
+        with contextlib.suppress(OSError):  # some disks keep no such rights
+            shutil.copymode(path, beside)
+        write_gradebook(results, beside)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            os.remove(beside)
+        trouble = f"Can't save the results: {error.strerror}. {path} is unchanged."
+        raise Fault(printable(trouble)) from None
+    return beside
+
+
+def can_be_replaced(path: str) -> bool:
+    """Whether this is in a folder that we may write in, and is no device such as /dev/stdout."""
+    is_on_disk = os.path.isfile(path) or os.path.isdir(path)
+    folder = os.path.dirname(os.path.abspath(path))
+    return is_on_disk and os.access(folder, os.W_OK)
+
+
+def move_over(new_path: str, old_path: str) -> None:
+    new = os.stat(new_path)
+    old = os.stat(old_path)
+    if (new.st_nlink, new.st_uid, new.st_gid) == (old.st_nlink, old.st_uid, old.st_gid):
+        os.replace(new_path, old_path)
+    else:  # a move would break a hard link, or change whose file it is
+        shutil.copyfile(new_path, old_path)
+        os.remove(new_path)
 
 
 def save_results(results: Tournament, path: str, terminal: Terminal) -> None:
-    """Write the gradebook. That of a run which did not finish replaces nothing."""
-    chosen = unused_path(path) if results.stopped_early else path
-    write_gradebook(results, chosen)
-    if chosen != path:
-        terminal.say(printable(f"{path} is unchanged. The results so far are in {chosen}"))
+    """Write the gradebook beside its place, and move it there unless that would lose marks."""
+    place = os.path.realpath(path) if os.path.islink(path) else path
+    keeps_old = results.stopped_early and has_content(path)
+    if not keeps_old and not can_be_replaced(place):
+        write_gradebook(results, path)
+        return
+    beside = write_beside(results, place)
+    if keeps_old:
+        terminal.say(printable(f"{path} is unchanged. The results so far are in {beside}"))
+        return
+    try:
+        move_over(beside, place)
+    except OSError as error:  # as when Excel has it open
+        trouble = f"Can't replace {path}: {error.strerror}. The results are in {beside}"
+        raise Fault(printable(trouble)) from None
 
 
 def check_gradebook(path: str) -> None:
@@ -2499,6 +2559,9 @@ def check_gradebook(path: str) -> None:
         open(path, "a").close()
     except OSError as error:
         raise BadUsage(f"--csv can't write {path}: {error.strerror}") from None
+
+
+# ---- Holding a tournament: its signals, and its results ------------------------------------------
 
 
 def usable_cores() -> int:

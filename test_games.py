@@ -18,6 +18,7 @@ import importlib.util
 import io
 import itertools
 import json
+import ntpath
 import os
 import random
 import re
@@ -2175,8 +2176,9 @@ def new_player(rng):
 
     def test_long_paths_are_labelled_as_in_a_tournament_and_no_row_wraps(self):
         names = [f"{'a' * 20}{middle}{'z' * 30}/bot.py" for middle in "12"]
+        names += ["short.py"] * 2
         folder = self.folder(dict.fromkeys(names, FIRST))
-        bots = [str(folder / name) for name in names] + [self.write("short.py", FIRST)] * 2
+        bots = [str(folder / name) for name in names]
         for script in SCRIPTS[:2]:
             rows = self.simulate(*bots, more="--games 2", script=script)[1].splitlines()[2:-1]
             labels = [re.split("  +", row)[1] for row in rows]
@@ -2775,7 +2777,7 @@ def choose(view):
     def test_the_gradebook(self):
         folds = "def choose(view): return 'surrender'"
         calls = "def choose(view): return 'call'"
-        folder = self.folder({"a/张三.py": calls, "b/=1+1.py": folds, "c/@x.py": "1 / 0"})
+        folder = self.folder({"a/张三.py": calls, "a/=1+1.py": folds, "a/@x.py": "1 / 0"})
         self.ranked(folder, *words("*/*.py --games 4 --csv out.csv"), script="golden_flower.py")
         self.assertTrue((folder / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf"))
         rows = read_csv(folder / "out.csv")
@@ -2790,6 +2792,79 @@ def choose(view):
                 ["'@x.py", "", "", "", "0", cause, "", "", ""],
             ],
         )
+
+    def test_two_stars_find_every_student_and_each_row_names_its_owner(self):
+        names = ["Ida/project/src/bot.py", "Lee/player.py", "Max/bot.py"]
+        folder = self.folder({f"bots/{name}": FIRST for name in names})
+        out = self.ranked(folder, *words("bots/**/*.py greedy --games 1 --csv out.csv"))
+        self.assertCountEqual(
+            [row["name"] for row in read_csv(folder / "out.csv")], [*names, "greedy"]
+        )
+        self.assertCountEqual(shares_in(out), [*names, "greedy"])
+
+    def test_a_name_that_is_too_wide_for_the_screen_keeps_its_owner(self):
+        names = [f"submissions/{owner}/project/src/bot.py" for owner in ("Ida", "Lee")]
+        labels = cards.table_labels(ninety_nine.KIT, [*names, "mine.py"])
+        self.assertEqual(list(labels.values()), ["Ida/bot.py", "Lee/bot.py", "mine.py"])
+
+    def test_no_two_bots_have_one_name(self):
+        names = ["Jos\udce9.py", "Jos\udce8.py", "a\x1b.py", "a.py", "greedy", "./greedy"]
+        self.assertEqual(
+            list(cards.short_names(ninety_nine.KIT, names).values()),
+            [r"Jos\udce9.py", r"Jos\udce8.py", "a.py", "a.py #2", "greedy", "greedy #2"],
+        )
+
+    def test_on_windows_two_drives_share_no_folder(self):
+        for names, short in (
+            ([r"C:\bots\a.py", r"D:\bots\a.py"], ["C:/bots/a.py", "D:/bots/a.py"]),
+            ([r"C:\Bots\Ida\a.py", r"c:\bots\b.py"], ["Ida/a.py", "b.py"]),
+        ):
+            with mock.patch.multiple(os, path=ntpath, sep="\\"):
+                found = cards.short_names(ninety_nine.KIT, names)
+            self.assertEqual(list(found.values()), short)
+
+    def save_marks(self, path):
+        flags = f"tournament steady random --games 1 --csv {path} --timeout {PATIENCE}"
+        return call(f"golden_flower.py {flags}")
+
+    def test_a_full_disk_leaves_the_old_marks_whole(self):
+        path = Path(self.write("out.csv", "marks"))
+        with mock.patch("cards.gradebook_row", side_effect=OSError(28, "No space left")):
+            status, _, errors = self.save_marks(path)
+        self.assertEqual((status, path.read_text()), (1, "marks"))
+        self.assertIn(f"No space left. {path} is unchanged.", errors)
+        self.assertEqual(os.listdir(path.parent), ["out.csv"])
+
+    def test_marks_that_cannot_take_the_old_ones_place_stay_beside_them(self):
+        path = Path(self.write("out.csv", "marks"))
+        with mock.patch("os.replace", side_effect=PermissionError(13, "In use")):
+            status, _, errors = self.save_marks(path)
+        beside = path.with_name("out-partial.csv")
+        self.assertEqual((status, path.read_text(), len(read_csv(beside))), (1, "marks", 2))
+        self.assertIn(f"In use. The results are in {beside}", errors)
+
+    @posix_only
+    def test_private_marks_stay_private_and_a_link_stays_a_link(self):
+        for link in (os.symlink, os.link):
+            path = Path(self.write("out.csv", "marks")).resolve()
+            path.chmod(0o640)
+            other = self.folder() / "link.csv"
+            link(path, other)
+            self.assertEqual(self.save_marks(other)[0], 0)
+            self.assertEqual((path.stat().st_mode & 0o777, len(read_csv(path))), (0o640, 2))
+            self.assertTrue(other.samefile(path))
+            self.assertEqual(
+                os.listdir(path.parent) + os.listdir(other.parent), ["out.csv", "link.csv"]
+            )
+
+    @posix_only
+    def test_marks_go_straight_to_a_pipe_and_to_a_file_in_a_closed_folder(self):
+        flags = words("steady random --games 1 --csv /dev/stdout")
+        self.assertIn("name,share,", self.ranked(self.folder(), *flags, script=SCRIPTS[1]))
+        path = Path(self.write("out.csv", "marks"))
+        with mock.patch("os.access", return_value=False), mock.patch("os.replace", None):
+            self.save_marks(path)
+        self.assertEqual(len(read_csv(path)), 2)
 
     def test_no_cell_can_be_a_formula(self):
         cells = [cards.as_text(cell) for cell in ("=a", "+a", "-a", "@a", " =a", "a=")]
