@@ -2798,16 +2798,21 @@ class Link:
 #
 # A guest is absent while their link is lost, or while they are away. There are four rules:
 #
-# 1. A question waits for --timeout. Whoever has not answered is away until their next line.
-# 2. A computer plays for whoever is away, from the move that they missed.
-# 3. A match pauses when nobody is present, or when a clock runs out and nobody who is still in is
-#    present. When one of those is back it goes on, and nobody is away any more. A player who is out
-#    may instead type `start`, to go on without them.
-# 4. A seat is kept while its match is being played, and otherwise through 30 minutes of absence.
-#    After five, it is given up when the others start another match, but only after a last call.
-#    Someone who has no seat stays through five minutes of absence.
+# 1. A question waits for --timeout. Whoever has not answered is away until their next line, and a
+#    computer plays for them from the move that they missed.
+# 2. `pause` holds a match until someone with a seat types `start`. A match also pauses by itself
+#    when nobody is present, or when a clock runs out and nobody who is still in is present. Then it
+#    goes on when one of those is back. A player who is out may instead type `start`, and then the
+#    absent are away.
+# 3. A break counts against nobody: when it ends, nobody is away, and absence is counted afresh. A
+#    break is a pause that does not end by going on without the absent, or a wait of over two
+#    minutes for the first yes to "Play again?".
+# 4. A seat is kept until its owner quits, or the whole table has been absent for 30 minutes. But as
+#    a match begins, someone who has been absent for five gives way to a watcher for whom there is
+#    no other seat. Someone who has no seat stays through five minutes of absence.
 
 JOIN_SECONDS = 20  # to send the first line
+BREAK_SECONDS = 120  # in rule 3
 SHORT_ABSENCE = 5  # minutes, in rule 4
 LONG_ABSENCE = 30
 MIN_DELAY = 0.002  # before a computer's move, or a table could outrun its readers
@@ -2820,7 +2825,8 @@ PACE = Option("--delay", 0.7, "seconds before each computer move", (0.0, 3))
 FULL = "The server is full. Try again later."
 HOW_TO_JOIN = "To play, send: join NAME, join NAME @ROOM or rejoin CODE"
 AWAY = "You are away. Press Enter to come back."
-KEPT = f"While nobody plays, a seat is kept through {LONG_ABSENCE} minutes of absence."
+GIVES_WAY = f"If you are absent for {SHORT_ABSENCE} minutes, a watcher may get your seat."
+KEPT = f"The table is kept until all its players have been absent for {LONG_ABSENCE} minutes."
 NO_HINTS = {"hint": lambda: "There are no hints online."}
 
 
@@ -2835,7 +2841,6 @@ class Guest:
         self.link: Link | None = link  # None while it is lost
         self.is_away = False
         self.absent_since = 0.0
-        self.has_last_call = False  # the next match waits for them, and then takes their seat
         self.table: Table | None = None  # None while they wait or watch
         self.seat = -1
         self.is_out = False  # of this match; noted, since a game's code must run inside `guard`
@@ -2851,7 +2856,7 @@ class Guest:
 
     @property
     def is_awaited(self) -> bool:
-        return self.has_last_call or (self.question is not None and not self.is_away)
+        return self.question is not None and not self.is_away
 
     @property
     def minutes_absent(self) -> int:
@@ -2931,15 +2936,8 @@ class Guest:
         self.announce("ran out of time, and is away.")
         self.room.see_to_queue()
 
-    def give_last_call(self, seconds: str) -> None:
-        self.has_last_call = True
-        self.tell(f"{WARNING}the others want another match.")
-        self.tell(f"You lose your seat in {seconds}. Press Enter to keep it.")
-        self.announce(f"is absent, and has {seconds} to come back or lose the seat.")
-
     def come_back(self) -> None:
         self.is_away = False
-        self.has_last_call = False
         self.tell(f"Welcome back, {self.name}.")
         self.announce("is back.")
 
@@ -2960,6 +2958,7 @@ class Guest:
 
     def leave(self, news: str, reason: str) -> None:
         if self.table:
+            del self.table.wins[self.name]
             self.table.give_up_seat(self, news)
         else:
             self.announce(news)
@@ -2970,13 +2969,20 @@ class Guest:
         absence = f"absent for {self.minutes_absent} minutes"
         self.leave(f"was {absence}, and has left.", f"{THANKS} You were {absence}.")
 
+    def give_way(self) -> None:
+        """Leave for a watcher. The queue is told nothing, since it is about to be seated."""
+        assert self.table
+        absence = f"absent for {self.minutes_absent} minutes"
+        self.table.give_up_seat(self, f"was {absence}, and gives way to a watcher.")
+        self.check_out(f"{THANKS} You were {absence}, so a watcher has your seat.")
+
     def is_overdue(self) -> bool:
         """Whether rule 4 ends this stay, though no new match is beginning."""
         if not self.table:
             return self.minutes_absent >= SHORT_ABSENCE
-        if self.table.is_playing() or self.has_last_call:
+        if self.minutes_absent < LONG_ABSENCE:  # most are, so this saves time
             return False
-        return self.minutes_absent >= LONG_ABSENCE
+        return all(guest.minutes_absent >= LONG_ABSENCE for guest in self.table.guests)
 
     def check_out(self, reason: str) -> None:
         """End this guest's stay. Their code gets nothing any more."""
@@ -3041,6 +3047,7 @@ class Guest:
 
     def commands(self) -> dict[str, Callable[[], object]]:
         commands: dict[str, Callable[[], object]] = {
+            "pause": self.pause,
             "rules": lambda: self.server.settings.kit.rules,
             "status": self.show_status,
             "who": self.room.show_company,
@@ -3048,8 +3055,19 @@ class Guest:
         if not self.table:
             commands["start"] = self.room.open_table
         elif self.table.is_paused:
-            commands["start"] = self.table.go_on_without_the_absent
+            commands["start"] = self.table.start
         return commands
+
+    def pause(self) -> str:
+        """This is the command `pause`. Return why it can't be done, if it can't."""
+        if not self.table:
+            return "You have no seat, so you can't pause a match."
+        if self.table.is_in_a_match():
+            self.table.hold(self)
+            return ""
+        if self.table.has_a_yes():
+            return "The next match is about to begin. You can pause it when it has."
+        return "There is no match to pause, and none begins until someone says yes."
 
     def show_help(self) -> str:
         return show_help(self.server.settings.kit, [*self.commands(), "say TEXT"])
@@ -3092,6 +3110,7 @@ class Table:
         self.guests: list[Guest] = []  # in the order of their seats
         self.wins: Counter[str] = Counter()
         self.is_paused = False
+        self.paused_by = ""  # the name of whoever typed `pause`, if that is why
         self.deadline: float | None = None  # while the clock runs
         self.change = asyncio.Event()  # someone has answered, come or gone
 
@@ -3103,15 +3122,23 @@ class Table:
                     await self.take_turn(seat)
                 self.tell_result()
                 await self.ask_who_stays()
+                self.make_room()
                 self.deal()
                 self.room.see_to_queue()
+
+    def make_room(self) -> None:
+        """Have the longest absent give way to any watchers for whom there is no other seat."""
+        tables = [table for table in self.room.tables if table is self or table.is_playing()]
+        for guest in sorted(self.guests, key=lambda guest: guest.absent_since):
+            free = sum(table.free_seats() for table in tables)
+            if guest.minutes_absent >= SHORT_ABSENCE and len(self.room.queue()) > free:
+                guest.give_way()
 
     def deal(self) -> None:
         """Seat the people, with computers in any seats that are left, and begin a match."""
         settings = self.server.settings
         opener = self.guest_at(0)  # of the last match
-        free = settings.people - len(self.guests)
-        self.guests += self.room.queue()[:free]
+        self.guests += self.room.queue()[: self.free_seats()]
         if opener:  # they go last, so that each opens in turn
             self.guests.remove(opener)
             self.guests.append(opener)
@@ -3154,35 +3181,35 @@ class Table:
             self.publish(match.show_event(event))
 
     async def ask_who_stays(self) -> None:
+        for guest in self.guests:
+            if guest.minutes_absent >= SHORT_ABSENCE:  # one who was out has missed no question
+                guest.is_away = True
         self.ask(self.guests, AGAIN)
         for guest in self.guests:
             if guest.is_away:
-                guest.tell(f"{KEPT}\n{AWAY}")
+                guest.tell(f"{GIVES_WAY}\n{AWAY}")
         while not self.has_a_yes():  # whoever said it may have gone by the end of the clock
-            await self.wait(self.has_a_yes)
-            await self.wait_for_the_rest()
+            await self.wait_for_a_yes()
+            for guest in self.awaited():
+                guest.tell(f"You have {show_seconds(self.timeout)} to answer.")
+            await self.run_clock()
 
-    async def wait_for_the_rest(self) -> None:
-        """Give the others one time-out after a yes. For the long absent, it is their last call."""
-        seconds = show_seconds(self.timeout)
-        for guest in self.guests:
-            if guest.minutes_absent >= SHORT_ABSENCE:
-                guest.give_last_call(seconds)
-            elif guest.is_awaited:
-                guest.tell(f"You have {seconds} to answer.")
-        await self.run_clock()
-        for guest in list(self.guests):
-            if guest.has_last_call and self.has_a_yes():
-                guest.leave_for_absence()
-            guest.has_last_call = False
+    async def wait_for_a_yes(self) -> None:
+        started = self.loop.time()
+        await self.wait(self.has_a_yes)
+        if self.loop.time() - started > BREAK_SECONDS:
+            was_anyone_away = any(guest.is_away for guest in self.guests)
+            self.end_break()
+            if was_anyone_away:  # they are asked after all, and the others wait for them
+                self.prompt_all()
 
-    # Pausing, by rule 3.
+    # Pauses and breaks, by rules 2 and 3.
 
     def is_playing(self) -> bool:
         return self.is_in_a_match() and not self.is_paused
 
     def is_at_a_standstill(self) -> bool:
-        """Whether nothing will happen until someone is back, in a match or between two."""
+        """Whether nothing will happen for now, in a match or between two."""
         return self.is_paused or not self.has_company()
 
     def still_in(self) -> list[Guest]:
@@ -3196,30 +3223,49 @@ class Table:
         """Pause the match or go on with it, now that someone has come or gone."""
         if not self.has_company():
             self.pause()
-        elif self.is_paused and self.has_a_player_in():
-            for guest in self.guests:
-                guest.is_away = False  # the others may be only a few steps behind
+        elif self.is_paused and not self.paused_by and self.has_a_player_in():
+            self.end_break()
             self.go_on("The match goes on.")
         self.wake()
 
     def pause(self) -> None:
         if self.is_playing():
-            self.is_paused = True
-            for guest in self.guests:
-                guest.question = None  # the turn will come again, with all of its time
-                guest.tell(self.show_pause(guest))
+            self.stop_play()
+
+    def hold(self, guest: Guest) -> None:
+        """Pause the match until someone types `start`."""
+        self.paused_by = guest.name
+        self.stop_play()
+        self.room.see_to_queue()
+
+    def stop_play(self) -> None:
+        self.is_paused = True
+        for guest in self.guests:
+            guest.question = None  # the turn will come again, with all of its time
+            guest.tell(self.show_pause(guest))
+        self.wake()
+
+    def end_break(self) -> None:
+        for guest in self.guests:
+            guest.is_away = False  # they may be only a few steps behind
+            guest.absent_since = self.loop.time()
 
     def go_on(self, news: str) -> None:
         self.is_paused = False
+        self.paused_by = ""
         for guest in self.audience():
             guest.tell(news)
         self.wake()
 
-    def go_on_without_the_absent(self) -> str:
+    def start(self) -> str:
         """This is the command `start` at a paused table, which has no reply."""
-        for guest in self.still_in():
-            guest.is_away = True  # or each lost link would pause the match once more
-        self.go_on(f"The match goes on, and computers play for {self.show_still_in('and')}.")
+        if self.paused_by:
+            self.end_break()
+            self.go_on("The match goes on.")
+        else:
+            for guest in self.guests:
+                guest.is_away = not guest.is_present  # or each lost link would cost another wait
+            self.go_on(f"The match goes on, and computers play for {self.show_still_in('and')}.")
         self.room.see_to_queue()
         return ""
 
@@ -3276,6 +3322,9 @@ class Table:
         self.deadline = None if question is AGAIN else self.loop.time() + self.timeout
         for guest in guests:
             guest.ask(question)
+        self.prompt_all()
+
+    def prompt_all(self) -> None:
         for guest in self.audience():
             guest.prompt()
 
@@ -3289,8 +3338,7 @@ class Table:
         await self.wait(self.has_all_answers, grace)
         self.deadline = None
         for guest in self.awaited():
-            if not guest.has_last_call:
-                guest.go_away()
+            guest.go_away()
 
     def take_answer(self, guest: Guest, answer: str) -> None:
         """Act on an answer. A move that the game refuses raises IllegalMove."""
@@ -3346,21 +3394,32 @@ class Table:
             return ""
         return f"You have {show_seconds(self.deadline - self.loop.time())}."
 
-    def show_people(self) -> str:
-        return listing([guest.name for guest in self.guests], "and")
+    def show_people(self, word: str = "and") -> str:
+        return listing([guest.name for guest in self.guests], word)
 
     def show_still_in(self, word: str = "or") -> str:
         return listing([guest.name for guest in self.still_in()], word)
 
+    def show_standstill(self) -> str:
+        if self.paused_by:
+            return (
+                f"The match is paused by {self.paused_by}, until someone with a seat types start."
+            )
+        return f"The table of {self.show_people()} is paused until {self.show_still_in()} is back."
+
     def show_pause(self, guest: Guest) -> str:
+        if self.paused_by:
+            return f"{self.show_standstill()}\n{KEPT}"
         lines = [f"The match is paused until {self.show_still_in()} is back.", KEPT]
         if guest.is_away:
-            lines.append("Press Enter to keep yours.")
+            lines.append("Press Enter to come back.")
         if guest not in self.still_in():
             lines.append("You are out. To go on now, with computers for the absent, type start.")
         return "\n".join(lines)
 
     def show_wait(self) -> str:
+        if self.paused_by:
+            return f"Waiting for {self.show_people('or')} to type start..."
         if self.is_at_a_standstill():
             return f"Waiting for {self.show_still_in()} to come back..."
         names = [guest.name for guest in self.awaited()]
@@ -3383,6 +3442,9 @@ class Table:
 
     # Its company.
 
+    def free_seats(self) -> int:
+        return self.server.settings.people - len(self.guests)
+
     def guest_at(self, seat: int) -> Guest | None:
         for guest in self.guests:
             if guest.seat == seat:
@@ -3396,7 +3458,6 @@ class Table:
 
     def give_up_seat(self, guest: Guest, news: str) -> None:
         self.guests.remove(guest)
-        del self.wins[guest.name]
         if self.guests and self.is_in_a_match():
             self.match.names[guest.seat] = cpu_name(guest.seat)
             news += f" A computer, {cpu_name(guest.seat)}, takes the seat."
@@ -3498,8 +3559,7 @@ class Room:
         table = self.watched()
         if table and table.is_at_a_standstill():
             return (
-                f"{where}The table of {table.show_people()} is paused "
-                f"until {table.show_still_in()} is back.\n"
+                f"{where}{table.show_standstill()}\n"
                 "You can wait for it to go on, or type start for a table of your own."
             )
         if table:
@@ -3516,10 +3576,9 @@ class Room:
 
     def show_prospects(self) -> str:
         """Tell a watcher whether there is a seat to be had."""
-        settings = self.server.settings
-        if any(len(table.guests) < settings.people for table in self.tables):
+        if any(table.free_seats() for table in self.tables):
             return "You are watching, and take any free seat at the next match."
-        flag, *_ = players_option(settings.kit).flags.split()
+        flag, *_ = players_option(self.server.settings.kit).flags.split()
         return f"You are watching, since the table is full. The host sets its size with {flag}."
 
     def show_company(self) -> str:
@@ -3871,6 +3930,7 @@ BELL_SECONDS = 3  # of watching computers, after which a question rings
 QUESTION_KINDS = ("move", "confirm", "again")
 COMMAND_WORDS = (
     "say",
+    "pause",
     "start",
     "who",
     "status",

@@ -3774,7 +3774,7 @@ class FourRules(Hosted):
         self.play_out(bob)
         during, _, between = ann.rest().partition("Wins so far")
         self.assertEqual(during.count("You are away"), 1)
-        self.assertRegex(between, "kept through 30 minutes.*\nYou are away. Press Enter")
+        self.assertRegex(between, "5 minutes, a watcher may get your seat.\nYou are away. Press")
         bob.send("yes")
         self.wait(1)
         self.assertRegex(ann.rest(), "(?s)The game begins.*You are away")
@@ -3853,13 +3853,15 @@ class FourRules(Hosted):
         self.assertIn("The game begins: Bob and Ann.", cy.rest())
         self.assertIn("Welcome back", bob.send("yes").rest())
 
-    def test_between_matches_a_seat_is_kept_through_30_minutes_of_absence(self):
+    def test_between_matches_a_table_is_kept_until_all_have_been_absent_for_30_minutes(self):
         self.serve(options="--hands 1")
         for seconds, is_kept in ((1799, True), (1802, False)):
-            dropped, _ = self.between_matches(f"a{seconds}")
-            dropped.close()
+            ann, bob = self.between_matches(f"a{seconds}")
+            ann.close()
+            self.wait(3600)
+            bob.close()
             self.wait(seconds)
-            self.assertEqual("Welcome back" in self.rejoin(dropped).rest(), is_kept)
+            self.assertEqual("Welcome back" in self.rejoin(ann).rest(), is_kept)
             away, bob = self.between_matches(f"b{seconds}")
             bob.send("yes").close()
             self.wait(60 + seconds)
@@ -3887,7 +3889,9 @@ class FourRules(Hosted):
         self.rejoin(cy).until("^Bye: No seat")
 
 
-class Breaks(Hosted):
+class Evening(Hosted):
+    """Ways to get a table to the point at which people leave it."""
+
     def sit_down(self, people, hands, options=""):
         """Seat people at Ninety-Nine, with these hands and a total of 95 in the first match."""
         self.game = ninety_nine_with(*hands, total=95)
@@ -3930,6 +3934,8 @@ class Breaks(Hosted):
             self.wait()
         self.fail("the match did not end")
 
+
+class Breaks(Evening):
     def test_one_who_is_out_misses_no_question_and_is_asked_with_the_rest(self):
         peers = ann, bob, cy = self.after_a_bust()
         self.take_a_break(peers)
@@ -3985,15 +3991,11 @@ class Breaks(Hosted):
         self.assertIn("The game begins: Bob, Ann and CPU 2.", ann.send("yes").rest())
         self.assertNotRegex(ann.heard, "You are away|Welcome back")
 
-    def test_a_long_pause_costs_only_the_absent_their_seats_and_then_goes_on(self):
-        peers = ann, bob, cy = self.after_a_bust()
-        self.take_a_break(peers, 1855)
-        self.assertNotIn("Bye", bob.heard)
-        self.wait(10)
-        self.assertIn("Bye: Thanks for playing. You were absent for 30 minutes.", bob.rest())
-        self.assertIn("paused until Cy is back", ann.send("").rest())
-        self.wait(65)
-        self.assertRegex(ann.rest(), "(?s)^Cy was absent.*The match goes on.*Play again")
+    def test_a_long_pause_costs_no_seat_while_one_player_is_present(self):
+        peers = ann, bob, _ = self.after_a_bust()
+        self.take_a_break(peers, 7200)
+        self.assertIn("paused until Bob or Cy is back", ann.send("").rest())
+        self.assertIn("The match goes on.", bob.send("").rest())
 
     def test_a_paused_match_goes_on_when_the_last_who_was_still_in_quits(self):
         peers = ann, bob = self.after_a_bust(people=2)
@@ -4047,7 +4049,7 @@ class Breaks(Hosted):
             self.wait(60)
             self.assertNotIn("paused", ann.rest())
             go(bob)
-            told = f"paused until {awaited} is back.\n.*30 minutes.*\nPress Enter to keep yours.\n$"
+            told = f"paused until {awaited} is back.\n.*30 minutes.*\nPress Enter to come back.\n$"
             self.assertRegex(ann.rest(), told)
 
     def test_a_watcher_is_told_of_a_pause_and_of_its_end(self):
@@ -4102,47 +4104,240 @@ class Breaks(Hosted):
         self.assertNotRegex(cy.heard, "paused|Bob was absent")
         return bob, cy
 
-    def test_a_last_call_keeps_the_seat_of_one_who_comes_back(self):
+    def test_a_break_that_a_computer_ended_the_match_in_counts_against_nobody(self):
         for go, seconds in itertools.product((Peer.rest, Peer.close), (600, 1790)):
             bob, cy = self.ended_by_a_computer(seconds, go)
-            self.assertIn("Bob is absent, and has 60 seconds", cy.send("yes").rest())
+            self.assertRegex(cy.send("yes").rest(), "again.\nWaiting for Bob to say .*\n$")
+            if bob.is_open:
+                self.assertRegex(bob.rest(), r"\? Play again.*\nYou have 60 seconds to answer.\n$")
             self.wait(55)
-            self.come_back(bob).until("Play again")
-            self.wait(6)  # he need not even answer
+            self.come_back(bob).send("yes")
             self.assertIn("The game begins: Bob, Cy and CPU 2.", cy.rest())
 
-    def test_one_who_misses_a_last_call_was_told_so_and_frees_the_seat(self):
-        bob, cy = self.ended_by_a_computer(600)
-        self.late("Di", room="")
-        cy.send("yes")
-        self.wait(59)
-        self.assertIn("You lose your seat in 60 seconds. Press Enter to keep it.", bob.rest())
-        self.wait(2)
-        self.assertEqual(bob.rest(), "Bye: Thanks for playing. You were absent for 10 minutes.\n")
-        self.assertNotIn("computer", bob.heard.partition("Wins so far")[2])
-        self.assertIn("The game begins: Cy, Di and CPU 2.", cy.rest())
-
-    def test_a_shorter_absence_costs_no_seat_and_no_wait(self):
-        _, cy = self.ended_by_a_computer(355)
+    def test_a_short_wait_for_the_first_yes_is_no_break(self):
+        _, cy = self.ended_by_a_computer(175)
         self.assertIn("The game begins: Bob, Cy and CPU 2.", cy.send("yes").rest())
 
-    def test_one_who_said_yes_and_dropped_gets_a_last_call_too(self):
+    def test_one_who_is_late_from_a_break_at_play_again_keeps_seat_and_wins_from_a_watcher(self):
+        self.serve(options="--hands 1 --delay 3")
+        ann, bob = self.between_matches()
+        self.late("Gus")
+        bob.close()
+        self.wait(600)
+        ann.send("yes")
+        self.wait(59)
+        self.assertNotIn("begins", ann.rest())
+        self.wait(11)
+        self.assertRegex(ann.rest(), r"The game begins: Bob and Ann.\n(.*\n)*Bob \w+ed")
+        self.rejoin(bob).until("Welcome back")
+        self.assertRegex(ann.send("surrender").rest() + ann.send("status").rest(), r"Bob \(\d\)")
+
+    def test_one_who_has_left_for_good_costs_one_wait_after_each_break_and_no_other(self):
         self.serve(options="--hands 1")
         ann, bob = self.between_matches()
-        ann.send("yes").close()
-        self.wait(600)
-        bob.send("").send("yes")
-        self.wait(59)
-        self.rejoin(ann).until("The game begins: Bob and Ann")
+        bob.close()
+        waits = []
+        for seconds in (1, 1, 1, 121, 1, 1):
+            self.wait(seconds)
+            ann.send("yes")
+            waits.append("begins" not in ann.rest())
+            self.wait(61 if waits[-1] else 0)
+            self.finish(ann.send(""))
+        self.assertEqual(waits, [True, False, False, True, False, False])
+        self.assertEqual(ann.heard.count("Bob ran out of time"), 2)
 
-    def test_a_last_call_that_begins_no_match_costs_no_seat_and_comes_again(self):
-        bob, cy = self.ended_by_a_computer(600)
-        cy.send("yes").close()
-        self.wait(600)
-        self.rejoin(cy)
+    def test_going_on_without_the_absent_leaves_none_of_them_to_wait_for(self):
+        peers = ann, bob, cy = self.sit_down(3, ["Q", "Q", "9", "9"])
+        ann.send("q")
+        self.game._total = 99
+        bob.send("q").close()  # he is out too
+        self.take_a_break(peers, 100)
+        self.finish(ann.send("start"))
+        self.assertIn("The game begins", ann.send("yes").rest())
+
+
+class Pauses(Evening):
+    """The command `pause`."""
+
+    PAUSED = "The match is paused by Bob, until someone with a seat types start.\n"
+
+    def test_everyone_is_told_and_the_turn_comes_again_with_all_of_its_time(self):
+        self.serve()
+        ann, bob = self.pair("den")
+        gus = self.late("Gus")
+        self.wait(45)
+        self.assertIn("help, pause, ", bob.send("help").rest())
+        bob.send("Pause")
+        for peer in (ann, bob, gus):
+            self.assertEqual(peer.rest().count(self.PAUSED), 1)
+        self.wait(7200)
+        self.assertEqual(ann.rest() + bob.rest() + gus.rest(), "")
+        self.assertRegex(ann.send("start").rest(), r"(?s)^The match goes on.*60 seconds.\n\? call")
+        self.assertRegex(gus.rest(), "(?s)^The match goes on.*are playing.*Waiting for Ann...\n$")
         self.wait(59)
-        self.assertEqual(bob.rest().count("You lose your seat"), 2)
-        bob.send("").send("yes").until("The game begins: Bob, Cy")
+        ann.send("call").until("Ann called")
+
+    def test_nothing_but_start_from_a_player_ends_it(self):
+        self.serve()
+        ann, bob = self.pair("den")
+        bob.send("pause")
+        for line in ("", "call", "status", "pause\npause"):
+            self.assertIn("The match is paused by", ann.send("say hi").send(line).rest())
+        self.late_in_a_pause().send("start")
+        ann.close()
+        bob.close()
+        self.wait(1700)
+        ann, bob = self.rejoin(ann), self.rejoin(bob)
+        self.assertIn("The match is paused by Ann", bob.rest())
+        bob.send("quit")
+        self.wait(600)
+        self.assertNotRegex(ann.rest(), r"goes on|called|\n\? ")
+        ann.send("start").until()
+
+    def late_in_a_pause(self):
+        gus = self.dial("join Gus @den")
+        self.assertRegex(gus.rest(), "paused by .*\n.*\nWaiting for Ann or Bob to type start...\n$")
+        return gus
+
+    def test_a_computer_that_was_about_to_move_waits(self):
+        self.serve(options="-n 3 --cpus 1 --delay 2")
+        ann, bob = self.pair()
+        ann.send("call")
+        bob.send("call").send("pause").rest()
+        self.wait(600)
+        self.assertEqual(bob.rest(), "")
+        bob.send("start")
+        self.wait(2.1)
+        self.assertRegex(bob.rest(), r"goes on.\nCPU 2 ")
+
+    def test_afterwards_nobody_is_away(self):
+        self.serve()
+        ann, bob = self.pair()
+        self.wait(61)
+        self.assertIn("Ann (away)", bob.send("pause").send("who").rest())
+        self.assertIn(self.PAUSED, ann.rest())
+        self.assertIn("[0] Ann | ", bob.send("start").send("who").rest())
+
+    def test_one_who_is_out_can_hold_a_match_that_has_paused_by_itself(self):
+        peers = ann, bob, _ = self.after_a_bust()
+        self.take_a_break(peers)
+        ann.send("pause")
+        self.assertNotIn("goes on", bob.send("").rest())
+        self.assertIn("The match goes on.\n", ann.send("start").rest())
+
+    def test_between_matches_and_from_a_watcher_it_gets_a_true_answer(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        self.assertIn("You have no seat", self.late("Gus").send("pause").rest())
+        self.assertRegex(bob.send("pause").rest(), r"There is no match to pause.*\n\? Play again")
+        ann.send("yes")
+        self.assertIn("about to begin", bob.send("pause").rest())
+        self.assertIn("? call", bob.send("yes").rest())
+        self.assertNotIn("paused", ann.rest())
+
+    def test_a_paused_table_closes_when_all_have_been_absent_for_30_minutes(self):
+        self.serve()
+        ann, bob = self.pair()
+        bob.send("pause").close()
+        ann.close()
+        self.wait(1795)
+        self.assertNotIn("closed", self.log)
+        self.wait(10)
+        self.assertIn("closed", self.log)
+
+
+class Seats(Evening):
+    """Rule 4. Bob has won a match, and then Ann plays on without him."""
+
+    def play_on(self, ann, minutes):
+        """Play one match a minute, and stop at the question whether to play again."""
+        for _ in range(minutes):
+            ann.send("yes")
+            self.wait(61 if "begins" not in ann.rest() else 0)
+            self.finish(ann.send(""))
+            self.wait(60)
+
+    def without_bob(self, minutes, go=Peer.close):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        go(bob)
+        self.play_on(ann, minutes)
+        return ann, bob
+
+    def bobs_wins(self, peer):
+        return int(re.findall(r"Bob \((\d+)\)", peer.heard)[-1])
+
+    def test_a_computer_plays_match_after_match_for_one_whose_seat_nobody_wants(self):
+        ann, bob = self.without_bob(40, Peer.rest)
+        self.assertEqual(ann.heard.count("Bob ran out of time"), 1)
+        wins = self.bobs_wins(ann)
+        bob.send("").until("Welcome back, Bob")
+        self.assertIn(f"Bob ({wins})", bob.send("status").rest())
+
+    def test_a_link_that_drops_for_a_second_does_nothing_to_one_who_is_long_away(self):
+        ann, bob = self.without_bob(31, Peer.rest)
+        ann.send("yes").close()
+        self.wait(1.5)
+        self.assertIn("Bob", self.rejoin(ann).send("who").rest())
+        self.assertNotIn("Bye", bob.rest())
+
+    def test_after_five_minutes_a_watcher_gets_the_seat_at_once_and_the_wins_are_kept(self):
+        for go in (Peer.close, Peer.rest):
+            ann, bob = self.without_bob(6, go)
+            wins = self.bobs_wins(ann)
+            gus = self.late("Gus")
+            gus.rest()
+            ann.send("yes")
+            news = r"^Ann will play again.\nBob .* gives way to a watcher.\nThe game begins: .*Gus"
+            self.assertRegex(gus.rest(), news)
+            if bob.is_open:
+                self.assertRegex(bob.rest(), "Bye: Thanks for playing. .* a watcher has your seat")
+            gus.send("quit")
+            bob = self.late("Bob")
+            self.finish(ann.send(""))
+            ann.send("yes")
+            bob.until("The game begins")
+            self.finish(ann.send(""), bob.send(""))
+            bob.rest()
+            self.assertIn(self.bobs_wins(bob), (wins, wins + 1))
+            self.assertGreater(wins, 1)
+
+    def test_a_shorter_absence_gives_a_watcher_no_seat(self):
+        ann, _ = self.without_bob(3)
+        gus = self.late("Gus")
+        ann.send("yes")
+        self.assertRegex(gus.rest(), "begins: (Ann and Bob|Bob and Ann)")
+
+    def test_one_who_was_out_and_has_long_gone_is_not_waited_for(self):
+        ann, bob = self.after_a_bust(people=2, options="--timeout 999")
+        gus = self.late("Gus", room="")
+        ann.close()
+        self.wait(301)
+        self.finish(bob.send(""))
+        bob.send("yes")
+        self.assertIn("The game begins: Bob, Gus and CPU 2.", gus.rest())
+
+    def test_only_the_longest_absent_gives_way_and_only_if_no_other_seat_is_free(self):
+        for make_a_seat, players in (
+            (lambda di: None, {"Ann", "Bob", "Di", "Gus"}),
+            (lambda di: di.send("quit"), {"Ann", "Bob", "Cy", "Gus"}),
+            (lambda di: self.late("Ed").send("start"), {"Ann", "Bob", "Cy", "Di"}),
+        ):
+            self.serve(options="-n 4 --hands 1 --timeout 400")
+            ann, bob, cy, di = (self.dial(f"join {name} @den") for name in words("Ann Bob Cy Di"))
+            cy.close()
+            bob.close()
+            self.wait(301)
+            ann.send("surrender")
+            self.wait(801)
+            self.finish(di.send(""))
+            make_a_seat(di)
+            self.dial("join Gus @den")
+            for peer in (di, ann):
+                if "Bye" not in peer.rest():
+                    peer.send("yes")
+            seated = re.search("The game begins: (.*)", ann.rest())[1]
+            self.assertEqual(set(re.findall(r"[A-Z]\w+", seated)), players)
 
 
 class ComingBack(Hosted):
@@ -4542,7 +4737,8 @@ class Spy:
 class RandomEvenings(Hosted):
     """People join, move, talk, drop, come back and fall silent, all at random."""
 
-    LINES = (*words("who status help rules start yes zz"), "", "say hi", "delay 1")
+    LINES = (*words("who status help rules pause start start yes zz"), "", "say hi", "delay 1")
+    OFFER = r"yes|start|call|raise|surrender|look|all-in|[\dJQKA]+"
 
     def test_no_card_goes_astray_no_break_costs_a_seat_nobody_is_stuck_and_all_is_freed(self):
         for seed, (module, options) in enumerate((
@@ -4566,6 +4762,7 @@ class RandomEvenings(Hosted):
             self.check_a_break()
         self.check_nobody_is_stuck()
         self.check_the_cards(spy)
+        self.check_the_pauses(spy)
         for peer in self.open_peers():
             peer.close()
         self.wait(1802)
@@ -4586,10 +4783,11 @@ class RandomEvenings(Hosted):
 
     def answer(self, peer):
         """Give some answer to a peer's latest question, unless that has been done."""
-        questions = re.findall(r"(?m)^\? .*|Press Enter", peer.heard[self.answered[peer] :])
+        news = peer.heard[self.answered[peer] :]
+        questions = re.findall(r"(?m)^\? .*|Press Enter|types start(?=.\nThe table is kept)", news)
         self.answered[peer] = len(peer.heard)
         if questions:
-            offers = re.findall(r"yes|call|raise|surrender|look|all-in|[\dJQKA]+", questions[-1])
+            offers = re.findall(self.OFFER, questions[-1])
             peer.send(self.rng.choice(offers or [""]))
 
     def do_something(self):
@@ -4628,6 +4826,8 @@ class RandomEvenings(Hosted):
         rng = self.rng
         peers = [peer.send("") for peer in self.open_peers()]
         before = self.seats_and_wins([self.codes[peer] for peer in peers])
+        if peers and rng.random() < 0.5:
+            rng.choice(peers).send("pause")
         for peer in rng.sample(peers, rng.randint(0, len(peers))):
             peer.close()
         self.wait(rng.uniform(1, 27) * 60)
@@ -4658,8 +4858,22 @@ class RandomEvenings(Hosted):
                 return
             self.wait(1)
             for peer in self.open_peers():
+                if "To go on now" in peer.heard[self.answered[peer] :]:
+                    peer.send("start")
                 self.answer(peer)
         self.fail("someone is stuck")
+
+    def check_the_pauses(self, spy):
+        """From a `pause` to its `start`, a player hears of no move and gets no question."""
+        pauses = []
+        for peer in self.codes:
+            pauses += re.findall(
+                r"(?s)types start.\nThe table is kept(.*?)(?:goes on|$)", peer.heard
+            )
+        self.assertGreater(len(pauses), 3)
+        for pause in pauses:
+            self.assertFalse(set(filter(None, pause.splitlines())) & spy.public)
+            self.assertNotRegex(pause, r"\n\? |ran out\.")
 
     def check_the_cards(self, spy):
         """Each seat's private lines reach one guest, who gets no other seat's in that game."""
