@@ -3861,6 +3861,13 @@ def saved_seats() -> list[SavedSeat]:
     return seats
 
 
+def codes_saved_for(place: str) -> list[str]:
+    """Return the codes that this address has given, under any name and in any room."""
+    start = escaped(tidy(place)) + " "
+    quotes = "'\""
+    return [seat.code for seat in saved_seats() if seat.heading.lstrip(quotes).startswith(start)]
+
+
 class SeatKeeper:
     """Keeps this window's seat code in a locked file, so that no other window takes the seat.
 
@@ -4064,6 +4071,7 @@ class Client:
         self.delay = flags["delay"] if terminal.interactive and terminal.visible else 0
         self.code = printable(tidy(flags["rejoin"] or ""))
         self.keeper = SeatKeeper(tidy(f"{self.place} {self.join}"))
+        self.takes_any_seat = not flags["name"] and not flags["room"]
         self.sock: socket.socket | None = None  # while the server is answering
         self.question = ""  # the latest
         self.asked = threading.Event()
@@ -4095,7 +4103,7 @@ class Client:
             lines = self.dial(f"rejoin {self.code}")
             self.remember()
             return lines
-        for code in self.keeper.codes() if self.terminal.interactive else []:
+        for code in self.saved_codes():
             if self.keeper.claim(code):
                 lines = self.dial(f"rejoin {code}")
                 first = next(lines)
@@ -4105,6 +4113,15 @@ class Client:
                     return itertools.chain([first], lines)
                 self.keeper.forget()
         return self.dial(self.join)
+
+    def saved_codes(self) -> list[str]:
+        """Return the codes to try, those of this very command first."""
+        if not self.terminal.interactive:
+            return []
+        codes = self.keeper.codes()
+        if self.takes_any_seat:
+            codes += [code for code in codes_saved_for(self.place) if code not in codes]
+        return codes
 
     def reconnect(self) -> Iterable[str]:
         self.sock = None
@@ -4408,7 +4425,9 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         delay._replace(default=0),  # `connect` asks for its own pace
     )
     connecting = (
-        Option("--name", "", "your name at the table; without it, your login name"),
+        Option(
+            "--name", "", "your name at the table; without it, a saved seat's or your login name"
+        ),
         Option("--room", "", "sit with the others who name this room"),
         Option("--rejoin", None, "take back the seat that has this code"),
         PACE,

@@ -5231,6 +5231,16 @@ fcntl.flock = flock"""
         self.close(self.window(home, "Waiting for 2 more", "--name Ann"))
         self.assertIn(b"Welcome, Bob", self.window(home, "Waiting for", "--name Bob").raw)
 
+    def test_the_plain_command_takes_any_free_seat_of_that_address_and_its_own_first(self):
+        self.serve(options="-n 6")
+        home = self.folder({".card-game-seats/seat-1": f"'{self.address}9 join zoe'\nabc\n"})
+        self.close(self.window(home, "Waiting for"))
+        self.close(self.window(home, "Waiting for", "--name Cät's --room den"))
+        self.assertIn(b"Welcome, zoe", self.window(home, "Waiting for", "--room attic").raw)
+        for welcome in ("Welcome back, zoe.", "Welcome back, Cät's.", "Welcome, zoe #2."):
+            self.assertIn(welcome, self.window(home, "Waiting for").raw.decode())
+        self.assertTrue((home / ".card-game-seats/seat-1").exists())  # so it was never tried
+
     def test_stale_and_old_files_are_deleted_and_it_joins(self):
         self.serve()
         heading = ascii(f"{self.address} join zoe")
