@@ -868,8 +868,8 @@ def typed_lines() -> Iterator[str]:
         yield line.removesuffix("\n")
 
 
-def is_notebook() -> bool:
-    """Whether a notebook has replaced `input`. Its user can be asked in no other way."""
+def is_input_replaced() -> bool:
+    """Whether a host has replaced `input`. A notebook's user can be asked in no other way."""
     return not isinstance(input, BuiltinFunctionType) and not is_terminal(sys.stdin)
 
 
@@ -908,8 +908,8 @@ class Terminal(Screen):
     def __init__(self, kit: Kit, ascii_only: bool = False, plain: bool = False) -> None:
         super().__init__(kit, ascii_only, plain)
         self.commands = {"rules": lambda: kit.rules, "status": no_status}
-        self.in_notebook = is_notebook()
-        self.interactive = self.in_notebook or is_terminal(sys.stdin)
+        self.uses_input = is_input_replaced()
+        self.interactive = self.uses_input or is_terminal(sys.stdin)
         self.has_keys = is_terminal(sys.stdin) and has_descriptor(sys.stdin)
         self.lines = typed_lines()
         self.answered = time.monotonic()  # when the last line was typed
@@ -1017,7 +1017,7 @@ class Terminal(Screen):
     def read(self, prompt: str = PROMPT) -> str:
         """Return the next line, or raise Quit."""
         try:
-            if self.readline or self.in_notebook:
+            if self.readline or self.uses_input:
                 line = input(prompt)
             else:
                 if self.interactive:
@@ -1529,7 +1529,7 @@ class Story:
     def __init__(self, match: Match, terminal: Terminal) -> None:
         self.match = match
         self.terminal = terminal
-        can_hide_hands = terminal.interactive and not terminal.in_notebook
+        can_hide_hands = terminal.interactive and not terminal.uses_input
         self.shares_keyboard = match.people > 1 and can_hide_hands
         self.has_hints = bool(match.kit.hint) or "expert" in match.kit.bots
         self.told: list[str] = []  # a text for each move
@@ -3795,8 +3795,18 @@ async def run_server(settings: Settings, listener: socket.socket, log: Callable[
 
 def refuse_notebook(terminal: Terminal) -> None:
     """A notebook runs an event loop already, and can't close an input box when a game ends."""
-    if terminal.in_notebook:
+    if terminal.uses_input and is_in_an_event_loop():
         raise BadUsage("a notebook can't play online; run this command in a terminal")
+
+
+def is_in_an_event_loop() -> bool:
+    import asyncio
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def serve(settings: Settings, terminal: Terminal) -> None:
@@ -4270,6 +4280,10 @@ def connect(settings: Settings, terminal: Terminal) -> None:
     if len(settings.operands) > 1:
         raise BadUsage("connect takes one address, as HOST or HOST:PORT")
     refuse_notebook(terminal)
+    if type(sys.stdin).__module__ == "idlelib.run":  # it shows nothing while a thread reads
+        raise BadUsage("IDLE can't show an online game; run this command in a terminal")
+    if terminal.uses_input:  # as in Eclipse, whose console is a pipe behind its own `input`
+        terminal.interactive = False
     client = Client(settings, terminal)
     with terminal.keyboard_restored():  # readline leaves echo off if we end while it waits
         try:

@@ -1899,9 +1899,13 @@ class Hosts(Processes):
                 self.assertRaisesRegex(SystemExit, "disk is full", self.play, shell, "memory.py")
 
     def in_a_notebook(self, command, *typed):
-        """Run a command with a replaced `input`, and nothing on standard input."""
-        with mock.patch("builtins.input", side_effect=[*typed, EOFError]):
-            return call(command)
+        """Run a command in an event loop, with a replaced `input` and no standard input."""
+
+        async def cell():
+            with mock.patch("builtins.input", side_effect=[*typed, EOFError]):
+                return call(command)
+
+        return asyncio.run(cell())
 
     def test_a_notebook_plays_through_its_own_input(self):
         for command, typed in WHOLE_GAMES:
@@ -1916,6 +1920,22 @@ class Hosts(Processes):
             for mode in ("serve", "connect"):
                 status, _, errors = self.in_a_notebook(f"golden_flower.py {mode}")
                 self.assertEqual((status, "run this command in a terminal" in errors), (2, True))
+
+    def test_idle_is_told_that_it_cannot_connect(self):
+        shell = type("StdInputFile", (self.Idle,), {"__module__": "idlelib.run"})
+        with contextlib.redirect_stderr(io.StringIO()) as errors, mock.patch("cards.Client", None):
+            self.assertRaises(SystemExit, self.play, shell, "golden_flower.py connect")
+        self.assertRegex(errors.getvalue(), "IDLE .* run this command in a terminal")
+
+    def test_an_editor_that_only_wraps_input_plays_online(self):
+        eclipse = patched("import builtins\nbuiltins.input = lambda *text, real=input: real(*text)")
+        self.serve(eclipse, "--cpus 1")
+        client = self.start([*eclipse, "connect", self.address])
+        client.stdin.write(b"call\n")
+        client.until("Guest called for 1")
+        client.stdin.write(b"quit\n")
+        self.assertIn("Guest left", self.server.until("Guest l"))
+        self.assertEqual(client.finish()[::2], (0, ""))
 
     def test_an_exit_carries_no_error_for_a_host_to_show(self):
         bot = self.write("bot.py", "def choose(view): return 1 / 0")
