@@ -1577,11 +1577,14 @@ class Story:
         return move
 
     def keeps_keyboard(self, seat: int) -> bool:
-        """Whether this person has just moved, and nothing came of it that is for everyone."""
-        if seat not in self.seen:
+        """Whether this person moved last, and nobody else is in or nothing was for everyone."""
+        if seat not in self.seen or self.seen[seat] < max(self.seen.values()):
             return False
+        views = [self.match.game.view(person) for person in range(self.match.people)]
+        others = views[:seat] + views[seat + 1 :]
+        if all(map(self.match.kit.is_out, others)):
+            return True
         news = "\n".join(self.told[self.seen[seat] :])
-        views = map(self.match.game.view, range(self.match.people))
         is_new_deal = any(map(self.match.kit.show_deal, views))
         return "\n" not in news and not is_new_deal
 
@@ -2624,7 +2627,6 @@ LINE_KINDS = {  # the first pattern that fits decides
     "code": ".*" + SEAT_CODE,
     "begins": BEGINS,
     "warning": WARNING,
-    "waiting": r"Waiting for [^:]*\.\.\.$",  # such as "Waiting for Ann..."
 }
 
 
@@ -3943,7 +3945,7 @@ RECONNECT_SECONDS = 15
 BYE_SECONDS = 2  # for the server to answer a quit
 SILENT_SECONDS = 20  # for a line to be acknowledged: meanwhile keep-alive sends no probes
 REPLY_SECONDS = 0.2  # after a piped command, so that a question put again is not answered twice
-BELL_SECONDS = 3  # of watching computers, after which a question rings
+BELL_SECONDS = 3  # since the last typed line, after which a question rings
 QUESTION_KINDS = ("move", "confirm", "again")
 COMMAND_WORDS = (
     "say",
@@ -4085,8 +4087,7 @@ class Client:
         self.sock: socket.socket | None = None  # while the server is answering
         self.question = ""  # the latest
         self.asked = threading.Event()
-        self.bell_from = time.monotonic() + BELL_SECONDS  # a question after this time rings
-        self.waits_for_person = False  # then the next question rings, however soon it comes
+        self.last_typed = time.monotonic()
         self.leaving = False
         self.typist = threading.Thread(target=self.type_lines, daemon=True)
 
@@ -4193,14 +4194,8 @@ class Client:
 
     def ring(self, kind: str) -> None:
         """Ring the bell for a warning, and for a question that comes after a wait."""
-        now = time.monotonic()
-        rings = kind == "warning"
-        if kind == "waiting":
-            self.waits_for_person = True
-        elif kind in ("move", "again"):
-            rings = self.waits_for_person or now > self.bell_from
-            self.waits_for_person = False
-            self.bell_from = now + BELL_SECONDS
+        has_waited = time.monotonic() - self.last_typed > BELL_SECONDS
+        rings = kind == "warning" or (kind in QUESTION_KINDS and has_waited)
         if rings and self.terminal.visible:
             self.terminal.write("\a")
 
@@ -4210,7 +4205,7 @@ class Client:
         sys.exit(0 if self.leaving or reason.startswith(THANKS) else 1)
 
     def send(self, line: str) -> None:
-        self.bell_from = time.monotonic() + BELL_SECONDS
+        self.last_typed = time.monotonic()
         if not line.startswith("delay "):  # that alone leaves the question standing
             self.asked.clear()
         with contextlib.suppress(OSError):  # after a reconnection the question comes again

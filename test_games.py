@@ -3258,6 +3258,23 @@ class Terminals(Processes):
         before, _, later = re.split(r"\x1b\[\?1049[hl]", pty.raw.decode())
         self.assertNotRegex(before + later, CARD)  # so none is in the scrollback
 
+    def test_the_last_person_in_keeps_the_keyboard(self):
+        setup = """cards.KEY_REPEAT = 0
+def deal(rng, **options):
+    game = ninety_nine.NinetyNine(rng, **options)
+    game._hands[0] = [cards.Card("Q", "♠")]
+    game._hands[1] = game._hands[2] = [cards.Card("9", "♠")] * 3
+    game._total = 95
+    return game
+ninety_nine.KIT = ninety_nine.KIT._replace(game=deal)"""
+        flags = words("-n 3 --humans 2 --names Ann,Bob --delay 0 --seed 1")
+        pty = Pty(self, [*patched(setup, "ninety_nine"), *flags])
+        pty.wait()
+        pty.type("")
+        self.assertIn("Pass the keyboard to Bob", pty.type("q"))
+        pty.type("")
+        self.assertRegex(pty.type("9"), r"(?s)Bob played 9.*CPU 2 played.*Your turn, Bob")
+
     def test_a_showdown_stays_on_screen_until_the_next_hand_over(self):
         for blind in ("", "--blind"):
             command = f"golden_flower.py --humans 2 --names Ann,Bob --seed 3 {blind}"
@@ -5115,13 +5132,29 @@ class ConnectAtATerminal(Online):
                 pty.wait("Bye: Thanks")  # on macOS, libedit waits until its output has been read
             self.assertIn(news, bob.until("^Ann "))
 
-    def test_the_bell_rings_after_a_wait_only(self):
+    def test_the_bell_rings_for_a_warning_and_for_a_question_after_a_wait(self):
+        terminal = mock.Mock(readline=None)
+        with mock.patch("time.monotonic", return_value=0) as clock:
+            client = cards.Client(settings_of("golden_flower.py connect"), terminal)
+            clock.return_value = 10
+            client.send("call")
+            for clock.return_value, line, rings in (
+                (12.9, "? call", False),
+                (12.9, "Time is running out: 10 seconds left.", True),
+                (13.1, "Waiting for Bob...", False),
+                (13.1, "? call", True),
+                (13.1, "? Play again? (yes or no)", True),
+            ):
+                terminal.write.reset_mock()
+                client.ring(cards.line_kind(line))
+                self.assertEqual(terminal.write.called, rings, line)
+
+    def test_talk_comes_above_what_is_being_typed_and_a_late_question_rings(self):
         self.serve()
-        pty = Pty(self, unhurried(f"golden_flower.py connect {self.address} --name Ann"))
+        pty = Pty(self, [*patched("cards.BELL_SECONDS = 0"), "connect", self.address])
         pty.wait("Waiting for 1 more")
         bob = self.dial("join Bob")
-        self.assertEqual(pty.wait("or surrender").count("\a"), 1)
-        self.assertNotIn("\a", pty.type("say hi", "or surrender"))
+        pty.wait("or surrender")
         pty.type("call", f"(?s)(?=.*Waiting for Bob).*{EDITING}")
         os.write(pty.master, b"rai")
         pty.wait("rai")
