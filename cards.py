@@ -1101,7 +1101,6 @@ class Terminal(Screen):
 BOT_MODULE = "__bot__"
 HASH_SEED = {"PYTHONHASHSEED": "0"}  # with it, a set of strings has the same order in every run
 ADDRESS = " at 0x[0-9a-fA-F]+"  # in the repr of an object; it differs from run to run
-OLDEST_GARBAGE = 2  # the generation that makes `gc.collect` take it all
 bots_streams: set[object] = set()
 bots_endings = contextlib.ExitStack()  # closing it ends each bot file that has been loaded
 Handler = tuple[Callable[..., object], Callable[[], object]]  # a function, and the call to make
@@ -1328,9 +1327,11 @@ class BotFile:
             except Fault as error:
                 print(error, file=sys.stderr)
         flush_files()
+        os.chdir(self.working_folder)  # a shelf, for one, saves as it is dropped
         self.modules = {}
         self.globals = {}
-        self.call(gc.collect, OLDEST_GARBAGE)  # in its folder, since a shelf saves as it is dropped
+        gc.collect()
+        os.chdir(self.usual_folder)
 
 
 def built_in_bot(kit: Kit, name: str) -> Bot | None:
@@ -3404,9 +3405,8 @@ class Table:
 
     def show_standstill(self) -> str:
         if self.paused_by:
-            return (
-                f"The match is paused by {self.paused_by}, until someone with a seat types start."
-            )
+            until = "until someone with a seat types start"
+            return f"The match is paused by {self.paused_by}, {until}."
         return f"The table of {self.show_people()} is paused until {self.show_still_in()} is back."
 
     def show_pause(self, guest: Guest) -> str:
@@ -4434,9 +4434,7 @@ def usual_modes(kit: Kit) -> dict[str, Mode]:
         delay._replace(default=0),  # `connect` asks for its own pace
     )
     connecting = (
-        Option(
-            "--name", "", "your name at the table; without it, a saved seat's or your login name"
-        ),
+        Option("--name", "", "your name; without it, that of a saved seat, or your login name"),
         Option("--room", "", "sit with the others who name this room"),
         Option("--rejoin", None, "take back the seat that has this code"),
         PACE,
