@@ -3019,6 +3019,8 @@ class Guest:
             return "You are not playing yet, so that line was ignored. To talk, start it with say."
         if self.is_away:
             return "You were away, so that line was ignored."
+        if self.table.is_paused:
+            return "Nobody can move now, so that line was ignored. To talk, start it with say."
         if not self.question:
             return "It is not your turn, so that line was ignored. To talk, start it with say."
         if self.link and self.link.is_stale:

@@ -4218,7 +4218,8 @@ class Pauses(Evening):
         self.serve()
         ann, bob = self.pair("den")
         bob.send("pause")
-        for line in ("", "call", "status", "pause\npause"):
+        self.assertIn("Nobody can move now", ann.send("call").rest())
+        for line in ("", "status", "pause\npause"):
             self.assertIn("The match is paused by", ann.send("say hi").send(line).rest())
         self.late_in_a_pause().send("start")
         ann.close()
