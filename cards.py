@@ -3248,7 +3248,6 @@ class Table:
         for guest in self.guests:
             guest.question = None  # the turn will come again, with all of its time
             guest.tell(self.show_pause(guest))
-        self.wake()
 
     def end_break(self) -> None:
         for guest in self.guests:

@@ -3262,16 +3262,19 @@ class Terminals(Processes):
         setup = """cards.KEY_REPEAT = 0
 def deal(rng, **options):
     game = ninety_nine.NinetyNine(rng, **options)
-    game._hands[0] = [cards.Card("Q", "♠")]
-    game._hands[1] = game._hands[2] = [cards.Card("9", "♠")] * 3
+    for seat, hand in enumerate(("9S QS", "9S 9H", "9S 9H")):
+        game._hands[seat] = list(cards.parse_hand(hand))
     game._total = 95
     return game
 ninety_nine.KIT = ninety_nine.KIT._replace(game=deal)"""
         flags = words("-n 3 --humans 2 --names Ann,Bob --delay 0 --seed 1")
         pty = Pty(self, [*patched(setup, "ninety_nine"), *flags])
         pty.wait()
-        pty.type("")
-        self.assertIn("Pass the keyboard to Bob", pty.type("q"))
+        for line in ("", "9", "", "9", ""):
+            pty.type(line)
+        if "Are you sure" in (bust := pty.type("q")):
+            bust = pty.type("yes")
+        self.assertRegex(bust, "(?s)BUST.*Pass the keyboard to Bob")
         pty.type("")
         self.assertRegex(pty.type("9"), r"(?s)Bob played 9.*CPU 2 played.*Your turn, Bob")
 
@@ -4340,6 +4343,14 @@ class Seats(Evening):
             self.assertIn(self.bobs_wins(bob), (wins, wins + 1))
             self.assertGreater(wins, 1)
 
+    def test_the_wins_of_one_who_quits_go_to_no_namesake(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        bob.send("quit")
+        namesake = self.late("Bob")
+        ann.send("yes")
+        self.assertIn("Wins so far: Ann (1)\n", namesake.send("surrender").rest())
+
     def test_a_shorter_absence_gives_a_watcher_no_seat(self):
         ann, _ = self.without_bob(3)
         gus = self.late("Gus")
@@ -4360,6 +4371,7 @@ class Seats(Evening):
             (lambda di: None, {"Ann", "Bob", "Di", "Gus"}),
             (lambda di: di.send("quit"), {"Ann", "Bob", "Cy", "Gus"}),
             (lambda di: self.late("Ed").send("start"), {"Ann", "Bob", "Cy", "Di"}),
+            (lambda di: self.late("Ed").send("start").send("pause"), {"Ann", "Bob", "Di", "Gus"}),
         ):
             self.serve(options="-n 4 --hands 1 --timeout 400")
             ann, bob, cy, di = (self.dial(f"join {name} @den") for name in words("Ann Bob Cy Di"))
@@ -5112,6 +5124,8 @@ class Connect(Online):
         client.stdin.write(b"\nhint\nsay hi\nstart\nraise\n")
         self.assertRegex(ann.until(), "(?s)Bob says: hi.*The game begins")
         ann.send("call").until("Bob raised")
+        client.stdin.write(b"pause\n")
+        ann.until("paused by Bob")
 
 
 @posix_only
