@@ -1102,8 +1102,7 @@ BOT_MODULE = "__bot__"
 HASH_SEED = {"PYTHONHASHSEED": "0"}  # with it, a set of strings has the same order in every run
 ADDRESS = " at 0x[0-9a-fA-F]+"  # in the repr of an object; it differs from run to run
 bots_streams: set[object] = set()
-bots_endings = contextlib.ExitStack()  # closing it ends each bot file that has been loaded
-Handler = tuple[Callable[..., object], Callable[[], object]]  # a function, and the call to make
+bots_endings = contextlib.ExitStack()  # closing it ends the bot files that were loaded in a host
 
 
 def keep_streams() -> None:
@@ -1167,24 +1166,16 @@ def own_random(rng: random.Random) -> ModuleType:
     return module
 
 
-def own_atexit(handlers: list[Handler]) -> ModuleType:
-    """Return a copy of the module `atexit`, which keeps its handlers in this list."""
+class Handler(NamedTuple):
+    """What `atexit.register` was given, and the name of the module that gave it."""
 
-    def register(function: Callable[..., object], /, *arguments: object, **named: object) -> object:
-        handlers.append((function, partial(function, *arguments, **named)))
-        return function
+    function: Callable[..., object]
+    arguments: Sequence[object]
+    named: Mapping[str, object]
+    module: str
 
-    def unregister(unwanted: object) -> None:
-        handlers[:] = [(function, call) for function, call in handlers if function != unwanted]
-
-    module = copy_module(atexit)
-    vars(module).update(register=register, unregister=unregister)
-    return module
-
-
-def run_handler(handler: Handler) -> None:
-    _, call = handler
-    call()
+    def run(self) -> None:
+        self.function(*self.arguments, **self.named)
 
 
 def flush_files() -> None:
@@ -1222,9 +1213,10 @@ class BotFile:
         self.search = [*filter(is_standard_library, sys.path), self.folder, *sys.path]
         self.rng = random.Random(0)
         game_name, game = running_game(kit)
-        self.handlers: list[Handler] = []
+        self.handlers: dict[object, Handler] = {}  # by ticket, those that are yet to run
         self.originals: dict[str, ModuleType] = {"random": random, "atexit": atexit}
-        self.copies = {"random": own_random(self.rng), "atexit": own_atexit(self.handlers)}
+        self.copies = {"random": own_random(self.rng), "atexit": copy_module(atexit)}
+        vars(self.copies["atexit"]).update(register=self.register, unregister=self.unregister)
         loader = importlib.machinery.SourceFileLoader(BOT_MODULE, path)
         spec = importlib.util.spec_from_file_location(BOT_MODULE, path, loader=loader)
         assert spec
@@ -1239,7 +1231,10 @@ class BotFile:
         self.usual_folder = os.getcwd()
         self.working_folder = self.folder
         self.changes_folder = True  # it may, while it loads
-        bots_endings.callback(self.end)
+        if is_hosted():  # then Python may not end for hours
+            bots_endings.callback(self.end)
+        else:
+            atexit.register(self.end)
         self.call(self.run_file, loader)
         keep_streams()
         self.changes_folder = self.working_folder != self.usual_folder
@@ -1319,13 +1314,34 @@ class BotFile:
         moves = brief(", ".join(map(repr, view.moves)), 60)
         raise Fault(f"{self.name} chose {chosen}, but the moves were the strings {moves}")
 
-    def end(self) -> None:
-        """End as a script does: run the `atexit` handlers, flush the files, and drop all else."""
-        while self.handlers:
+    def register(self, function: Any, /, *arguments: object, **named: object) -> Any:
+        """This is its `atexit.register`. A handler runs in its folder, as all of its code does."""
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        ticket = object()
+        self.handlers[ticket] = Handler(function, arguments, named, caller)
+        atexit.register(self.run_handler, ticket)
+        return function
+
+    def unregister(self, function: object) -> None:
+        for ticket, handler in list(self.handlers.items()):
+            if handler.function == function:
+                del self.handlers[ticket]
+
+    def run_handler(self, ticket: object) -> None:
+        if handler := self.handlers.pop(ticket, None):
             try:
-                self.call(run_handler, self.handlers.pop())
+                self.call(Handler.run, handler)
             except Fault as error:
                 print(error, file=sys.stderr)
+
+    def end(self) -> None:
+        """Run its own handlers, flush the files, and drop all else.
+
+        A library's handlers wait for Python's own end, since a host may use that library again.
+        """
+        own = [ticket for ticket, each in self.handlers.items() if each.module in self.modules]
+        for ticket in reversed(own):
+            self.run_handler(ticket)
         flush_files()
         os.chdir(self.working_folder)  # a shelf, for one, saves as it is dropped
         self.modules = {}
@@ -1709,15 +1725,17 @@ def short_names(kit: Kit, names: Iterable[str]) -> dict[str, str]:
 
 
 def table_labels(kit: Kit, names: Iterable[str]) -> dict[str, str]:
-    """Cut the bots' names to fit a table: first the folders that several have, then the middle."""
+    """Cut the bots' names to fit a table: first the folders that most have, then the middle."""
     short = short_names(kit, names)
-    uses = Counter(part for name in short.values() for part in set(name.split("/")))
+    nested = [set(name.split("/")) for name in short.values() if "/" in name]
+    uses = Counter(itertools.chain(*nested))
+    common = {part for part, count in uses.items() if count > max(len(nested) / 2, 1)}
     labels: dict[str, str] = {}
     for name, label in short.items():
         if width(label) > MAX_LABEL:
             *folders, file = label.split("/")
-            own_folders = [folder for folder in folders if uses[folder] == 1]
-            label = "/".join([*own_folders, file])
+            telling = [folder for folder in folders if folder not in common]
+            label = "/".join([*telling, file])
         while width(label) > MAX_LABEL:
             label = label[:9] + "..." + label[13:]
         labels[name] = unique_name(label, labels.values())
@@ -2137,7 +2155,7 @@ class Referee:
         if self.job.side == FIRST:
             self.second.wait()  # before our bot can end this process, and so cut its rival short
             self.set_alarm(nowhere)
-        bots_endings.close()
+        flush_files()  # now, since Python first waits for threads, and one may never end
         sys.exit(0)
 
     def give_up(self, error: BaseException) -> None:
@@ -2510,7 +2528,7 @@ def write_beside(results: Tournament, path: str) -> str:
     try:
         open(beside, "x").close()
         with contextlib.suppress(OSError):  # some disks keep no such rights
-            shutil.copymode(path, beside)
+            shutil.copystat(path, beside)
         write_gradebook(results, beside)
     except OSError as error:
         with contextlib.suppress(OSError):

@@ -2392,6 +2392,36 @@ atexit.register(unwanted)
         for folder in self.in_each_mode(source + FIRST, **{"helper.py": ""}):
             self.assertEqual((folder / "notes").read_text(), "lastfirst, ")
 
+    def test_handlers_run_after_the_bots_threads_have_ended(self):
+        source = """import atexit, pathlib, threading
+notes = []
+def work():
+    threading.main_thread().join()
+    notes.append("done")
+threading.Thread(target=work).start()
+atexit.register(lambda: pathlib.Path("notes").write_text("".join(notes)))
+"""
+        for folder in self.in_each_mode(source + FIRST):
+            self.assertEqual((folder / "notes").read_text(), "done")
+
+    @unittest.skipUnless(sys.platform == "linux", "it needs fork")
+    def test_a_process_that_a_bot_starts_ends_in_its_usual_way(self):
+        source = f"""import multiprocessing
+forks = multiprocessing.get_context("fork")
+answers = forks.Queue()
+forks.Process(target=answers.put, args=["x" * 10**6]).start()
+answers.get(timeout={PATIENCE})
+"""
+        bot = self.write("bot.py", source + FIRST)
+        self.assertIn("1 game", self.output(f"{SCRIPTS[1]} simulate --games 1 --cpu {bot}", by=run))
+
+    def test_a_host_keeps_a_library_that_a_bot_was_the_first_to_import(self):
+        source = "import logging\nlogging.basicConfig(filename='log', filemode='w')\n"
+        bot = self.write("bot.py", f"{source}logging.error('loaded')\n{FIRST}")
+        twice = patched("golden_flower.main()")
+        self.output([*twice, *words(f"simulate --games 1 --cpu {bot},steady")], by=run)
+        self.assertEqual(Path(bot).with_name("log").read_text().count("loaded"), 2)
+
     def test_a_file_that_is_left_open_has_every_line(self):
         for folder in self.in_each_mode("from helper import choose", **{"helper.py": self.LOGS}):
             self.assertEqual((folder / "log").read_text(), (folder / "proof").read_text())
@@ -2826,6 +2856,9 @@ def choose(view):
         names = [f"submissions/{owner}/project/src/bot.py" for owner in ("Ida", "Lee")]
         labels = cards.table_labels(ninety_nine.KIT, [*names, "mine.py"])
         self.assertEqual(list(labels.values()), ["Ida/bot.py", "Lee/bot.py", "mine.py"])
+        names = [f"{owner * 9}/{file}.py" for owner in ("Ida", "Lee") for file in ("a", "b")]
+        labels = cards.table_labels(ninety_nine.KIT, names)
+        self.assertEqual([label[:3] for label in labels.values()], ["Ida", "Ida", "Lee", "Lee"])
 
     def test_no_two_bots_have_one_name(self):
         names = ["Jos\udce9.py", "Jos\udce8.py", "a\x1b.py", "a.py", "greedy", "./greedy"]
@@ -2876,6 +2909,15 @@ def choose(view):
             self.assertEqual(
                 os.listdir(path.parent) + os.listdir(other.parent), ["out.csv", "link.csv"]
             )
+
+    def test_the_marks_keep_their_attributes_among_which_linux_has_access_lists(self):
+        path = self.write("out.csv", "marks")
+        try:
+            os.setxattr(path, "user.class", b"9b")
+        except (AttributeError, OSError):
+            self.skipTest("no extended attributes")
+        self.save_marks(path)
+        self.assertEqual((os.getxattr(path, "user.class"), len(read_csv(path))), (b"9b", 2))
 
     @posix_only
     def test_marks_go_straight_to_a_pipe_and_to_a_file_in_a_closed_folder(self):
