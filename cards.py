@@ -1186,6 +1186,13 @@ def flush_files() -> None:
                 thing.flush()
 
 
+def awaited_threads() -> set[object]:
+    """Return the threads that Python waits for before it runs any `atexit` handler."""
+    import threading
+
+    return {thread for thread in threading.enumerate() if not thread.daemon}
+
+
 def is_standard_library(folder: str) -> bool:
     """Whether this is where Python keeps its own modules, or those of them that are compiled."""
     is_compiled = os.path.basename(folder) in ("lib-dynload", "DLLs")
@@ -1210,7 +1217,8 @@ class BotFile:
         self.name = name  # as it was typed
         self.path = path
         self.folder = os.path.dirname(path)
-        self.search = [*filter(is_standard_library, sys.path), self.folder, *sys.path]
+        standard = filter(is_standard_library, sys.path)
+        self.search = [*standard, self.folder, *sys.path[1:], *sys.path[:1]]  # the game's is last
         self.rng = random.Random(0)
         game_name, game = running_game(kit)
         self.handlers: dict[object, Handler] = {}  # by ticket, those that are yet to run
@@ -1232,7 +1240,7 @@ class BotFile:
         self.working_folder = self.folder
         self.changes_folder = True  # it may, while it loads
         if is_hosted():  # then Python may not end for hours
-            bots_endings.callback(self.end)
+            bots_endings.callback(self.end_in_a_host, awaited_threads())
         else:
             atexit.register(self.end)
         self.call(self.run_file, loader)
@@ -1255,7 +1263,7 @@ class BotFile:
         sys.modules.update(self.modules)
         try:
             if self.changes_folder:  # a bot in the usual folder is spared the system calls
-                os.chdir(self.working_folder)
+                self.enter_folder()
             return function(argument)
         except Stopped:
             raise
@@ -1275,10 +1283,16 @@ class BotFile:
             if self.changes_folder:
                 self.leave_folder()
 
+    def enter_folder(self) -> None:
+        try:
+            os.chdir(self.working_folder)
+        except FileNotFoundError:  # it was working in a temporary folder, which has been removed
+            os.chdir(self.folder)
+
     def leave_folder(self) -> None:
         try:
             self.working_folder = os.getcwd()
-        except FileNotFoundError:  # it has tidied away a folder that it was working in
+        except FileNotFoundError:
             self.working_folder = self.folder
         os.chdir(self.usual_folder)
 
@@ -1315,7 +1329,7 @@ class BotFile:
         raise Fault(f"{self.name} chose {chosen}, but the moves were the strings {moves}")
 
     def register(self, function: Any, /, *arguments: object, **named: object) -> Any:
-        """This is its `atexit.register`. A handler runs in its folder, as all of its code does."""
+        """This is its `atexit.register`. A library that it is the first to import gets it too."""
         caller = sys._getframe(1).f_globals.get("__name__", "")
         ticket = object()
         self.handlers[ticket] = Handler(function, arguments, named, caller)
@@ -1328,11 +1342,22 @@ class BotFile:
                 del self.handlers[ticket]
 
     def run_handler(self, ticket: object) -> None:
-        if handler := self.handlers.pop(ticket, None):
-            try:
+        """Run a handler, unless that has been done. Its own run in its folder."""
+        handler = self.handlers.pop(ticket, None)
+        try:
+            if handler and handler.module in self.modules:
                 self.call(Handler.run, handler)
-            except Fault as error:
-                print(error, file=sys.stderr)
+            elif handler:  # a library's, which may work for a rival too
+                handler.run()
+        except Fault as error:
+            print(error, file=sys.stderr)
+
+    def end_in_a_host(self, hosts_threads: set[object]) -> None:
+        if awaited_threads() <= hosts_threads:
+            self.end()
+        else:  # its threads may still be saving
+            flush_files()
+            atexit.register(self.end)
 
     def end(self) -> None:
         """Run its own handlers, flush the files, and drop all else.
@@ -1343,7 +1368,8 @@ class BotFile:
         for ticket in reversed(own):
             self.run_handler(ticket)
         flush_files()
-        os.chdir(self.working_folder)  # a shelf, for one, saves as it is dropped
+        self.enter_folder()  # a shelf, for one, saves as it is dropped
+        gc.collect()  # as Python does; it puts each owner ahead of what it owns, to be closed first
         self.modules = {}
         self.globals = {}
         gc.collect()

@@ -2403,6 +2403,16 @@ atexit.register(lambda: pathlib.Path("notes").write_text("".join(notes)))
 """
         for folder in self.in_each_mode(source + FIRST):
             self.assertEqual((folder / "notes").read_text(), "done")
+        bot = self.write("bot.py", source + FIRST)
+        self.output([*patched(""), *words(f"simulate --games 1 --cpu {bot},steady")], by=run)
+        self.assertEqual(Path(bot).with_name("notes").read_text(), "done")  # in a host too
+
+    def test_a_librarys_handler_saves_nothing_in_a_rivals_folder(self):
+        scratch = "import os, tempfile\nkept = tempfile.TemporaryDirectory()\nos.chdir(kept.name)\n"
+        saves = "import os, weakref\nweakref.finalize(os, os.mkdir, 'notes')\n"
+        folder = self.folder({"ann/bot.py": scratch + FIRST, "mine.py": saves + FIRST})
+        done = run("ninety_nine.py simulate --games 1 --cpu ann/bot.py,mine.py", cwd=folder)
+        self.assertEqual((done[::2], (folder / "notes").exists()), ((0, ""), True))
 
     @unittest.skipUnless(sys.platform == "linux", "it needs fork")
     def test_a_process_that_a_bot_starts_ends_in_its_usual_way(self):
@@ -2436,6 +2446,20 @@ notes = Notes()
 """
         for folder in self.in_each_mode(source + FIRST):
             self.assertEqual((folder / "notes").read_text(), "saved")
+
+    def test_an_owner_is_dropped_before_what_it_owns_as_a_shelf_must_be(self):
+        source = """import gc
+class Part:
+    def __del__(self):
+        with open("order", "a") as order: order.write(self.name)
+gc.disable()  # so that the owner is in an older generation, as it may be by chance
+owner = Part()
+gc.collect(0)
+owner.owned = Part()
+owner.name, owner.owned.name = "owner ", "owned"
+"""
+        for folder in self.in_each_mode(source + FIRST):
+            self.assertEqual((folder / "order").read_text(), "owner owned")
 
     @posix_only
     def test_a_handler_may_remove_the_folder_that_its_bot_works_in(self):
@@ -3027,6 +3051,15 @@ def choose(view):
         installed = {"ninety-nine": "from ninety_nine import main\nmain()"}
         folder = self.folder({"ann/bot.py": source + FIRST, **helpers, **installed})
         out = self.ranked(folder, *words("ann/bot.py random --games 1"), script="ninety-nine")
+        self.assertEqual(set(shares_in(out)), {"bot.py", "random"})
+
+    def test_what_is_installed_comes_before_the_games_own_folder(self):
+        folder = self.folder({"ann/bot.py": "from memory import choose", "lib/memory.py": FIRST})
+        env = ENV | {"PYTHONPATH": str((folder / "lib").resolve())}
+        flags = "tournament ann/bot.py random --games 1"
+        out = self.start(
+            f"ninety_nine.py {flags} --timeout {PATIENCE}", cwd=folder, env=env
+        ).finish()[1]
         self.assertEqual(set(shares_in(out)), {"bot.py", "random"})
 
     def start_stuck(self, deed="", bots=("bot.py", "steady"), files=()):
