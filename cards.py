@@ -1218,7 +1218,9 @@ class BotFile:
         self.path = path
         self.folder = os.path.dirname(path)
         standard = filter(is_standard_library, sys.path)
-        self.search = [*standard, self.folder, *sys.path[1:], *sys.path[:1]]  # the game's is last
+        games_folder = sys.path[:1]
+        installed = sys.path[1:]
+        self.search = [*standard, self.folder, *installed, *games_folder]
         self.rng = random.Random(0)
         game_name, game = running_game(kit)
         self.handlers: dict[object, Handler] = {}  # by ticket, those that are yet to run
@@ -1342,13 +1344,14 @@ class BotFile:
                 del self.handlers[ticket]
 
     def run_handler(self, ticket: object) -> None:
-        """Run a handler, unless that has been done. Its own run in its folder."""
         handler = self.handlers.pop(ticket, None)
+        if handler is None:  # it has run already, or was unregistered
+            return
+        if handler.module not in self.modules:  # a library may work for a rival too
+            handler.run()
+            return
         try:
-            if handler and handler.module in self.modules:
-                self.call(Handler.run, handler)
-            elif handler:  # a library's, which may work for a rival too
-                handler.run()
+            self.call(Handler.run, handler)
         except Fault as error:
             print(error, file=sys.stderr)
 
@@ -1620,7 +1623,10 @@ class Story:
         return move
 
     def keeps_keyboard(self, seat: int) -> bool:
-        """Whether this person moved last, and nobody else is in or nothing was for everyone."""
+        """Whether this person needs no hand-over, since they were the last person to move.
+
+        While a friend is still in, a new deal or news for everyone calls for one all the same.
+        """
         if seat not in self.seen or self.seen[seat] < max(self.seen.values()):
             return False
         views = [self.match.game.view(person) for person in range(self.match.people)]
@@ -1735,13 +1741,19 @@ def show_share(wins: float, games: int, bar_length: int = 20) -> list[str]:
     return [f"{wins / games:6.1%}", f"{low:.1%} to {high:.1%}", bar(wins / games, bar_length)]
 
 
+def count_shared_folders(paths: Iterable[Sequence[str]]) -> int:
+    """Count the folders that all these paths start with. A path is its folders, and then a file."""
+    folders = [[os.path.normcase(folder) for folder in path[:-1]] for path in paths]
+    return len(os.path.commonprefix(folders))
+
+
 def short_names(kit: Kit, names: Iterable[str]) -> dict[str, str]:
     """Give each bot a name of its own: for a file, its path less the folders that all share."""
     paths = {}
     for name in names:
         paths[name] = [name] if built_in_bot(kit, name) else os.path.abspath(name).split(os.sep)
-    folders = [list(map(os.path.normcase, path[:-1])) for path in paths.values() if len(path) > 1]
-    shared = len(os.path.commonprefix(folders))
+    files = [path for name, path in paths.items() if not built_in_bot(kit, name)]
+    shared = count_shared_folders(files)
     short: dict[str, str] = {}
     for name, (*parents, last) in paths.items():
         text = "/".join([*parents[shared:], last])
@@ -1750,17 +1762,22 @@ def short_names(kit: Kit, names: Iterable[str]) -> dict[str, str]:
     return short
 
 
+def usual_parts(names: Iterable[str]) -> set[str]:
+    """Return the parts, such as "src", that several of these paths have, and over half of them."""
+    paths = [set(name.split("/")) for name in names if "/" in name]
+    uses = Counter(part for path in paths for part in path)
+    return {part for part, count in uses.items() if count > 1 and count > len(paths) / 2}
+
+
 def table_labels(kit: Kit, names: Iterable[str]) -> dict[str, str]:
     """Cut the bots' names to fit a table: first the folders that most have, then the middle."""
     short = short_names(kit, names)
-    nested = [set(name.split("/")) for name in short.values() if "/" in name]
-    uses = Counter(itertools.chain(*nested))
-    common = {part for part, count in uses.items() if count > max(len(nested) / 2, 1)}
+    usual = usual_parts(short.values())
     labels: dict[str, str] = {}
     for name, label in short.items():
         if width(label) > MAX_LABEL:
             *folders, file = label.split("/")
-            telling = [folder for folder in folders if folder not in common]
+            telling = [folder for folder in folders if folder not in usual]
             label = "/".join([*telling, file])
         while width(label) > MAX_LABEL:
             label = label[:9] + "..." + label[13:]
@@ -3027,7 +3044,7 @@ class Guest:
         """Whether rule 4 ends this stay, though no new match is beginning."""
         if not self.table:
             return self.minutes_absent >= SHORT_ABSENCE
-        if self.minutes_absent < LONG_ABSENCE:  # most are, so this saves time
+        if self.minutes_absent < LONG_ABSENCE:  # as for most, whose table need not be looked at
             return False
         return all(guest.minutes_absent >= LONG_ABSENCE for guest in self.table.guests)
 
