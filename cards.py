@@ -1936,14 +1936,15 @@ def simulate(settings: Settings, terminal: Terminal) -> None:
 # side's referee starts the second's. Both deal the same games, and they pass only the moves.
 #
 # Their standard error is their report: a file that starts with a score for each, and goes on with
-# lines of text. A score is mapped into memory, so it outlasts a bot that ends the process.
+# lines of text. A score is mapped into memory, so it outlasts a bot that ends the process. The
+# tournament maps it too, to ask for a stop. A stop cuts no bot's save, and begins none.
 
 JOB = "CARDS_REFEREE_JOB"  # the environment variable that says what to play
 FIRST, SECOND, NEITHER = 0, 1, -1  # the sides
 # The places in a score. SIDE says whose bot is running. BLAME says whose fault it is if the games
 # go no further. WINS holds the first side's wins, and the place after it holds the second's.
-SIDE, BLAME, IS_LOADED, GAMES, WINS = range(5)
-NEW_SCORE = array("d", [NEITHER, FIRST, False, 0, 0, 0])
+SIDE, BLAME, IS_LOADED, IS_ENDING, MUST_STOP, GAMES, WINS = range(7)
+NEW_SCORE = array("d", [NEITHER, FIRST, False, False, False, 0, 0, 0])
 NEW_SCORES = bytes(NEW_SCORE * 2)
 ONE_LINE = "unicode_escape"  # an encoding that puts any move on one line
 READY = b"The referee is ready.\n"
@@ -2123,6 +2124,9 @@ class Referee:
 
     def call(self, function: Callable[[Any], Any], argument: object) -> Any:
         """Run our bot's code, on its clock. Then send the rival the move, if there is one."""
+        if self.score[MUST_STOP]:
+            self.send(FAILED)  # so that the rival stops waiting for a move
+            self.end()
         started = self.start_clock(self.job.side)
         thought_from = thread_time()
         result = function(argument)
@@ -2191,6 +2195,7 @@ class Referee:
 
     def end(self) -> NoReturn:
         """Give our bot its usual time to end. Nothing that it does now goes into the report."""
+        self.score[IS_ENDING] = True
         nowhere = 2  # standard error, which has been silenced
         self.set_alarm(nowhere)
         with contextlib.suppress(OSError):
@@ -2199,6 +2204,8 @@ class Referee:
             self.second.wait()  # before our bot can end this process, and so cut its rival short
             self.set_alarm(nowhere)
         flush_files()  # now, since Python first waits for threads, and one may never end
+        if self.score[MUST_STOP]:
+            os._exit(0)  # which runs no handler
         sys.exit(0)
 
     def give_up(self, error: BaseException) -> None:
@@ -2218,6 +2225,7 @@ class Referee:
 # ---- Tournament: every pair of bots plays, and the results are ranked ----------------------------
 
 TICK = 0.005  # seconds between looks at the referees
+STOP_SECONDS = 2  # for a move that is under way at a stop, since its bot may be writing a file
 # What faulthandler writes: a heading, and then each thread's steps, the last first.
 ALARM = "\nTimeout ("
 STEP = r'File "(.*)", line (\d+)'
@@ -2272,11 +2280,16 @@ class Pair:
         self.failure: Failure | None = None
 
     def start(self) -> None:
+        import mmap
         import subprocess
         import tempfile
 
         self.report = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.report.write(NEW_SCORES)
+        scores = mmap.mmap(self.report.fileno(), len(NEW_SCORES))
+        self.report.seek(0, os.SEEK_END)  # Windows has rewound it
+        self.score = score_of(FIRST, scores)
+        self.other_score = score_of(SECOND, scores)
         self.referee = start_referee(
             self.settings.kit,
             self.job,
@@ -2292,7 +2305,7 @@ class Pair:
         """Take the result, if the referee has just ended."""
         if self.is_over or self.referee.poll() is None:
             return
-        self.stop()
+        self.close()
         if self.games == self.job.games:
             return
         if self.ran_out_of_time() and not self.is_replay:  # the computer may have been asleep
@@ -2301,7 +2314,20 @@ class Pair:
         else:
             self.failure = self.find_failure()
 
-    def stop(self) -> None:
+    def ask_to_stop(self) -> None:
+        if not self.is_over:
+            self.score[MUST_STOP] = True
+            self.other_score[MUST_STOP] = True
+
+    def wait(self, deadline: float) -> None:
+        """Wait for the referees to leave. If a bot may be saving, only their alarm limits that."""
+        while self.referee.poll() is None:
+            may_be_saving = self.score[IS_ENDING] or self.other_score[IS_ENDING]
+            if time.monotonic() > deadline and not may_be_saving:
+                return
+            time.sleep(TICK)
+
+    def close(self) -> None:
         """End the referees and whatever their bots started, and read the report."""
         if self.is_over:
             return
@@ -2311,7 +2337,7 @@ class Pair:
         self.referee.communicate()
         with self.report:
             self.report.seek(0)
-            scores = self.report.read(len(NEW_SCORES))
+            scores = self.report.read(len(NEW_SCORES))  # a copy, so that the map is freed
             self.text = self.report.read().decode(errors="replace")
         self.score = score_of(FIRST, scores)
         self.other_score = score_of(SECOND, scores)
@@ -2428,10 +2454,19 @@ class Tournament:
                     started.append(waiting.popleft())
                 terminal.show_progress(total - len(waiting) - running, total, self.show_slowest())
             terminal.clear_row()
-        finally:
+            if started and terminal.visible:
+                terminal.say("Stopping. A bot that is saving will finish first.")
+        finally:  # even if the window has closed
             self.stopped_early = bool(waiting or started)
-            for pair in started:
-                self.take(pair)
+            self.stop_pairs()
+
+    def stop_pairs(self) -> None:
+        for pair in self.started:
+            pair.ask_to_stop()
+        deadline = time.monotonic() + STOP_SECONDS
+        for pair in self.started:
+            pair.wait(deadline)
+            self.take(pair)
 
     def show_slowest(self) -> str:
         """Name the pair that has been playing the longest."""
@@ -2452,7 +2487,7 @@ class Tournament:
         return any(entry in self.out for entry in pair.entries)
 
     def take(self, pair: Pair) -> None:
-        pair.stop()
+        pair.close()
         if self.is_needless(pair):
             return
         for entry, rival, wins in zip(pair.entries, reversed(pair.entries), pair.wins):
@@ -2639,6 +2674,7 @@ def run_tournament(tournament: Tournament, settings: Settings, terminal: Termina
     flags = settings.flags
     try:
         tournament.play(flags["jobs"] or usable_cores(), terminal)
+        terminal.clear_row()  # of any further Ctrl-C
         games = counted(flags["games"], "game")
         title = f"{settings.kit.title}: {games} a pair with --seed {flags['seed']}"
         terminal.say(f"{title}, stopped early" if tournament.stopped_early else title)

@@ -1539,6 +1539,10 @@ class Processes(unittest.TestCase):
     def write(self, name, text, **beside):
         return str(self.folder({name: text, **beside}) / name)
 
+    def altered(self, setup, game="golden_flower"):
+        """Do as `patched` does, but in a script, which a tournament's referees run too."""
+        return os.path.abspath(self.write("altered.py", patched(setup, game)[1]))
+
     def serve(self, command="golden_flower.py", options="", **streams):
         self.server = self.start(
             [*words(command), *words(f"serve --port 0 --seed 1 {options}")], **streams
@@ -2527,6 +2531,111 @@ cards.Referee.end = hurry
         self.assertEqual((folder / "runs").read_text(), "0")
 
 
+@posix_only
+class Stops(Processes):
+    """A tournament is stopped while one of its bots is half-way through a file."""
+
+    # The tournament leaves a sign as it waits, which lets the bot go on.
+    SIGNS = """import time
+def wait(pair, deadline, real=cards.Pair.wait, sleep=time.sleep):
+    time.sleep = lambda seconds: open("waits", "w").close() or sleep(seconds)
+    real(pair, deadline)
+cards.Pair.wait = wait
+"""
+    SAVES = """import atexit, os, time
+def save():
+    with open("notes", "a") as notes:
+        print("begun", file=notes, flush=True)
+        while not os.path.exists("waits"): time.sleep(0.005)
+        time.sleep(0.02)
+        print("whole", file=notes)
+"""
+    AT_EXIT = "import atexit, os\natexit.register(os.mkdir, 'saved')\n"
+
+    def stopped(self, files, seconds, signs=(signal.SIGINT,), games=1):
+        """Stop bot.py against rival.py on each side. Yield the folder, and the first's name."""
+        script = self.altered(f"{self.SIGNS}cards.STOP_SECONDS = {seconds}")
+        for bots, sign in zip(itertools.permutations(files), itertools.cycle(signs)):
+            folder = self.folder(files)
+            flags = f"tournament *.py --timeout 999 --games {games} --seed {seed_for(*bots)}"
+            process = self.start([script, *words(flags)], cwd=folder)
+            self.wait_for((folder / "notes").exists)
+            self.wait_for(lambda p=process, s=sign: p.send_signal(s) or p.poll() is not None)
+            status, out, errors = process.finish()
+            self.assertIn((status, errors), [(128 + sign, ""), (-sign, "")])
+            self.assertRegex(out, "^.*stopped early")
+            self.assertNotIn("failed", out)
+            yield folder, bots[0]
+
+    def wait_for(self, condition):
+        for _ in range(PATIENCE * 200):
+            if condition():
+                return
+            time.sleep(0.005)
+        self.fail("it never happened")
+
+    def test_a_pair_that_is_saving_finishes_however_often_it_is_stopped(self):
+        files = {"bot.py": f"{self.SAVES}atexit.register(save)\n{FIRST}"}
+        files["rival.py"] = self.AT_EXIT + FIRST
+        for folder, first in self.stopped(files, 0, (signal.SIGTERM, signal.SIGINT)):
+            self.assertEqual((folder / "notes").read_text(), "begun\nwhole\n")
+            self.assertEqual((folder / "saved").exists(), first == "bot.py")  # the second is sooner
+
+    def test_a_move_that_is_under_way_finishes_and_no_save_begins(self):
+        files = {"bot.py": f"{self.SAVES}{self.AT_EXIT}def choose(v): return save() or v.moves[0]"}
+        files["rival.py"] = self.AT_EXIT + FIRST
+        for folder, _ in self.stopped(files, 999, (signal.SIGHUP, signal.SIGINT), games=9):
+            self.assertEqual((folder / "notes").read_text(), "begun\nwhole\n")
+            self.assertFalse((folder / "saved").exists())
+
+    def test_what_was_written_to_an_open_file_is_kept(self):
+        logs = "log = open(__file__ + '.log', 'w')\nlog.write('kept')\n"
+        files = {"bot.py": f"{logs}{self.SAVES}def choose(v): return save() or v.moves[0]"}
+        files["rival.py"] = logs + FIRST
+        for folder, _ in self.stopped(files, 999, games=9):
+            self.assertEqual([log.read_text() for log in folder.glob("*.log")], ["kept"] * 2)
+
+    @unittest.skipUnless(sys.platform == "linux", "it needs fork")
+    def test_a_process_that_shares_the_referees_pipes_holds_up_no_stop(self):
+        forks = "import os, signal\nif os.fork() == 0: signal.pause()\n"
+        moves = f"{forks}{self.SAVES}def choose(v): return save() or v.moves[0]"
+        for folder, _ in self.stopped({"bot.py": moves, "rival.py": forks + FIRST}, 999, games=9):
+            self.assertEqual((folder / "notes").read_text(), "begun\nwhole\n")
+
+    def test_a_closed_window_cuts_no_save(self):
+        folder = self.folder({"bot.py": f"{self.SAVES}atexit.register(save)\n{FIRST}"})
+        script = self.altered(self.SIGNS)
+        window, tty = os.openpty()
+        self.addCleanup(os.close, tty)
+        flags = words("tournament bot.py steady --games 1 --timeout 999 --csv out.csv")
+        process = self.start([script, *flags], cwd=folder, stdout=tty)
+        self.wait_for((folder / "notes").exists)
+        os.close(window)  # so that the tournament can show nothing more
+        process.send_signal(signal.SIGHUP)
+        process.finish()
+        self.assertEqual((folder / "notes").read_text(), "begun\nwhole\n")
+        self.assertEqual(len(read_csv(folder / "out.csv")), 2)
+
+    def test_stuck_pairs_share_two_seconds_and_one_that_is_saving_gets_all_it_needs(self):
+        def seconds_to_stop(is_ending):
+            entries = [cards.Entry(name, name) for name in ("a.py", "b.py", "c.py")]
+            settings = settings_of("ninety_nine.py tournament --timeout 999")
+            tournament = cards.Tournament(settings, entries)
+            tournament.started = tournament.waiting
+            sleeps = []
+            referee = mock.Mock(poll=lambda: 0 if sum(sleeps) > 9 else None)
+            with mock.patch("cards.start_referee", return_value=referee):
+                for pair in tournament.started:
+                    pair.start()
+            pair.score[cards.IS_ENDING] = is_ending
+            clock = mock.Mock(monotonic=lambda: sum(sleeps), sleep=sleeps.append)
+            with mock.patch.multiple(cards, time=clock, end_group=cards.ignore):
+                tournament.stop_pairs()
+            return round(sum(sleeps), 1)
+
+        self.assertEqual((seconds_to_stop(False), seconds_to_stop(True)), (2, 9))
+
+
 def shell_split(line):
     return [word.strip('"') for word in shlex.split(line, posix=os.name == "posix")]
 
@@ -3084,7 +3193,9 @@ def new_player(rng):
         self.addCleanup(os.close, watch)
         flags = words(f"tournament --timeout 999 --csv out.csv --seed {seed_for(*bots)}")
         with open(folder / "pipe", "wb"):  # so that the pipe does not end before the bot opens it
-            process = self.start(["golden_flower.py", *flags, *bots], cwd=folder)
+            process = self.start(
+                [self.altered("cards.STOP_SECONDS = 0"), *flags, *bots], cwd=folder
+            )
             self.assertEqual(self.next_byte(watch), b"!")
         self.gradebook = folder / "out.csv"
         return process, watch
