@@ -1732,7 +1732,7 @@ def interval(wins: float, games: int) -> tuple[float, float]:
 
 
 SHARE_HEADINGS = ("  wins", "95% interval", "")
-MAX_LABEL = 26  # columns
+MAX_LABEL = 26  # columns, for a name that shares its row
 
 
 def show_share(wins: float, games: int, bar_length: int = 20) -> list[str]:
@@ -1762,27 +1762,15 @@ def short_names(kit: Kit, names: Iterable[str]) -> dict[str, str]:
     return short
 
 
-def usual_parts(names: Iterable[str]) -> set[str]:
-    """Return the parts, such as "src", that several of these paths have, and over half of them."""
-    paths = [set(name.split("/")) for name in names if "/" in name]
-    uses = Counter(part for path in paths for part in path)
-    return {part for part, count in uses.items() if count > 1 and count > len(paths) / 2}
-
-
-def table_labels(kit: Kit, names: Iterable[str]) -> dict[str, str]:
-    """Cut the bots' names to fit a table: first the folders that most have, then the middle."""
-    short = short_names(kit, names)
-    usual = usual_parts(short.values())
-    labels: dict[str, str] = {}
-    for name, label in short.items():
-        if width(label) > MAX_LABEL:
-            *folders, file = label.split("/")
-            telling = [folder for folder in folders if folder not in usual]
-            label = "/".join([*telling, file])
-        while width(label) > MAX_LABEL:
-            label = label[:9] + "..." + label[13:]
-        labels[name] = unique_name(label, labels.values())
-    return labels
+def show_table(rows: Sequence[Sequence[str]]) -> str:
+    """Align rows that start with a name. One that is too wide goes above its figures."""
+    narrow = [[name if width(name) <= MAX_LABEL else "", *figures] for name, *figures in rows]
+    lines = []
+    for (name, *_), line in zip(rows, align(narrow)):
+        if width(name) > MAX_LABEL:
+            lines.append(f"  {name}")
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def replay_command(settings: Settings, bots: Sequence[str], seed: int, number: int) -> str:
@@ -1866,13 +1854,13 @@ class Series:
         gain_label = settings.kit.gain[0] if settings.kit.gain else ""
         rows = [["bot", *SHARE_HEADINGS, gain_label]]
         bar_length = 8 if gain_label else 20  # so that a row fits in 80 columns
-        labels = table_labels(settings.kit, settings.flags["cpu"])
+        labels = short_names(settings.kit, settings.flags["cpu"])
         for name, bot in zip(settings.names, itertools.cycle(settings.flags["cpu"])):
             gain = ""
             if self.rounds[name]:
                 gain = f"{self.gains[name] / self.rounds[name]:+.3f}"
             rows.append([labels[bot], *show_share(self.wins[name], self.games, bar_length), gain])
-        return "\n".join(align(rows))
+        return show_table(rows)
 
 
 def show_traceback(error: BaseException) -> str:
@@ -2235,7 +2223,7 @@ class Entry(NamedTuple):
     """A bot in a tournament."""
 
     name: str  # as it was typed
-    label: str  # in the gradebook
+    label: str  # in the results
 
 
 class Failure(NamedTuple):
@@ -2414,12 +2402,18 @@ def in_rounds(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
     return [(entries[first], entries[second]) for first, second in places]
 
 
+def cut_middle(label: str) -> str:
+    """Shorten a name for the progress row. Its two ends are the likeliest to tell whose it is."""
+    while width(label) > MAX_LABEL:
+        label = label[:9] + "..." + label[13:]
+    return label
+
+
 class Tournament:
     """Plays the pairs, and counts the games between entries that failed nowhere."""
 
     def __init__(self, settings: Settings, entries: Sequence[Entry]) -> None:
         self.entries = entries
-        self.labels = table_labels(settings.kit, [entry.name for entry in entries])
         self.waiting = deque(Pair(settings, pair) for pair in in_rounds(entries))
         self.started: deque[Pair] = deque()
         self.wins: dict[tuple[Entry, Entry], float] = {}  # by entry and rival
@@ -2472,7 +2466,7 @@ class Tournament:
         """Name the pair that has been playing the longest."""
         if not self.started:
             return ""
-        first, second = (self.labels[entry.name] for entry in self.started[0].entries)
+        first, second = (cut_middle(entry.label) for entry in self.started[0].entries)
         return f", slowest: {first} and {second}"
 
     def must_wait(self, pair: Pair) -> bool:
@@ -2533,11 +2527,11 @@ def show_results(results: Tournament, terminal: Terminal) -> None:
     for entry in ranking:
         wins, games = results.score(entry, ranking)
         if games:
-            rows.append([results.labels[entry.name], *show_share(wins, games)])
+            rows.append([entry.label, *show_share(wins, games)])
     if len(ranking) < 2:
         terminal.say("Fewer than two entries are left, so there is no ranking.")
     else:
-        terminal.say("\n".join(align(rows)))
+        terminal.say(show_table(rows))
     if results.failures:
         terminal.say("\nThese entries failed, and their games count for nobody:")
     for entry, failure in results.failures.items():

@@ -2198,16 +2198,17 @@ def new_player(rng):
                 self.simulate(self.write("b.py", source + ending), more="--games 3")[2], ""
             )
 
-    def test_long_paths_are_labelled_as_in_a_tournament_and_no_row_wraps(self):
+    def test_a_long_path_is_shown_whole_above_its_figures_and_no_row_wraps(self):
         names = [f"{'a' * 20}{middle}{'z' * 30}/bot.py" for middle in "12"]
         names += ["short.py"] * 2
         folder = self.folder(dict.fromkeys(names, FIRST))
         bots = [str(folder / name) for name in names]
         for script in SCRIPTS[:2]:
             rows = self.simulate(*bots, more="--games 2", script=script)[1].splitlines()[2:-1]
-            labels = [re.split("  +", row)[1] for row in rows]
-            cut = "aaaaaaaaa...zzzzzzz/bot.py"
-            self.assertEqual(labels, [cut, f"{cut} #2", "short.py", "short.py"])
+            labels = [row.partition("%")[0][:-5].strip() if "%" in row else row for row in rows]
+            wide = [f"  {names[0]}", "", f"  {names[1]}", ""]
+            self.assertEqual(labels, [*wide, "short.py", "short.py"])
+            self.assertEqual(len({row.index("%") for row in rows if "%" in row}), 1)
 
     def test_a_bot_file_is_a_normal_module(self):
         source = """from __future__ import annotations
@@ -2641,7 +2642,7 @@ def shell_split(line):
 
 
 def shares_in(out):
-    return dict(re.findall(r"(?m)^  (\S+(?: #\d+)?) +([\d.]+)% +[\d.]+% to", out))
+    return dict(re.findall(r"(?m)^  (\S.*?)\s+([\d.]+)% +[\d.]+% to", out))
 
 
 def read_csv(path):
@@ -2949,13 +2950,10 @@ def choose(view):
             self.assertNotIn("\n", "".join(rows))
             self.assertLessEqual(max(map(cards.width, rows[:-1])), columns)
 
-    def test_labels_are_short_and_tell_files_apart_and_each_entry_counts_once(self):
+    def test_labels_tell_files_apart_and_each_entry_counts_once(self):
         files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 30 + ".py"), FIRST)
         out = self.ranked(self.folder(files), "--games", "1", *files, "./ann/bot.py", "*/bot.py")
-        labels = shares_in(out)
-        self.assertLessEqual({"ann/bot.py", "bob/bot.py"}, set(labels))
-        self.assertEqual(len(labels), 3)
-        self.assertLessEqual(max(map(cards.width, labels)), 26)
+        self.assertEqual((set(shares_in(out)), out.count("% to")), (set(files), 3))
 
     def test_the_gradebook(self):
         folds = "def choose(view): return 'surrender'"
@@ -2985,13 +2983,21 @@ def choose(view):
         )
         self.assertCountEqual(shares_in(out), [*names, "greedy"])
 
-    def test_a_name_that_is_too_wide_for_the_screen_keeps_its_owner(self):
-        names = [f"submissions/{owner}/project/src/bot.py" for owner in ("Ida", "Lee")]
-        labels = cards.table_labels(ninety_nine.KIT, [*names, "mine.py"])
-        self.assertEqual(list(labels.values()), ["Ida/bot.py", "Lee/bot.py", "mine.py"])
-        names = [f"{owner * 9}/{file}.py" for owner in ("Ida", "Lee") for file in ("a", "b")]
-        labels = cards.table_labels(ninety_nine.KIT, names)
-        self.assertEqual([label[:3] for label in labels.values()], ["Ida", "Ida", "Lee", "Lee"])
+    def test_the_ranking_cuts_no_name(self):
+        owners = ("Christopher Lee_101", "Christopher Low_102")
+        names = [f"{owner}_assignsubmission_file/bot.py" for owner in owners]
+        out = self.ranked(self.folder(dict.fromkeys(names, FIRST)), *words("*/bot.py --games 1"))
+        self.assertCountEqual(shares_in(out), names)
+        self.assertLessEqual({f"  {name}" for name in names}, set(out.splitlines()))
+
+    def test_the_progress_row_tells_apart_names_that_differ_near_their_ends(self):
+        names = [f"assignment-3-ninety-nine-bot-{owner}/bot.py" for owner in ("alice", "bob")]
+        entries = [cards.Entry(name, name) for name in names]
+        tournament = cards.Tournament(settings_of("ninety_nine.py tournament"), entries)
+        tournament.started = tournament.waiting
+        row = tournament.show_slowest()
+        self.assertCountEqual(re.findall(r"(\w+)/bot.py", row), ["alice", "bob"])
+        self.assertLess(len(row), 70)
 
     def test_no_two_bots_have_one_name(self):
         names = ["Jos\udce9.py", "Jos\udce8.py", "a\x1b.py", "a.py", "greedy", "./greedy"]
