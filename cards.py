@@ -2617,18 +2617,8 @@ def can_be_replaced(path: str) -> bool:
     return is_on_disk and os.access(folder, os.W_OK)
 
 
-def move_over(new_path: str, old_path: str) -> None:
-    new = os.stat(new_path)
-    old = os.stat(old_path)
-    if (new.st_nlink, new.st_uid, new.st_gid) == (old.st_nlink, old.st_uid, old.st_gid):
-        os.replace(new_path, old_path)
-    else:  # a move would break a hard link, or change whose file it is
-        shutil.copyfile(new_path, old_path)
-        os.remove(new_path)
-
-
 def save_results(results: Tournament, path: str, terminal: Terminal) -> None:
-    """Write the gradebook beside its place, and move it there unless that would lose marks."""
+    """Write the gradebook beside its place, and copy it there unless that would lose marks."""
     place = os.path.realpath(path) if os.path.islink(path) else path
     keeps_old = results.stopped_early and has_content(path)
     if not keeps_old and not can_be_replaced(place):
@@ -2639,10 +2629,13 @@ def save_results(results: Tournament, path: str, terminal: Terminal) -> None:
         terminal.say(printable(f"{path} is unchanged. The results so far are in {beside}"))
         return
     try:
-        move_over(beside, place)
+        # A move would lose the file's links, owner and access list, and Windows often refuses one.
+        shutil.copyfile(beside, place)
     except OSError as error:  # as when Excel has it open
         trouble = f"Can't replace {path}: {error.strerror}. The results are in {beside}"
         raise Fault(printable(trouble)) from None
+    with contextlib.suppress(OSError):  # the marks are saved, whatever else has this copy open
+        os.remove(beside)
 
 
 def check_gradebook(path: str) -> None:

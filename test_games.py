@@ -3029,11 +3029,18 @@ def choose(view):
 
     def test_marks_that_cannot_take_the_old_ones_place_stay_beside_them(self):
         path = Path(self.write("out.csv", "marks"))
-        with mock.patch("os.replace", side_effect=PermissionError(13, "In use")):
+        with mock.patch("shutil.copyfile", side_effect=PermissionError(13, "In use")):
             status, _, errors = self.save_marks(path)
         beside = path.with_name("out-partial.csv")
         self.assertEqual((status, path.read_text(), len(read_csv(beside))), (1, "marks", 2))
         self.assertIn(f"In use. The results are in {beside}", errors)
+
+    def test_the_marks_go_into_the_same_file_though_another_program_is_reading_it(self):
+        path = Path(self.write("out.csv", "marks"))
+        with open(path, encoding="utf-8-sig") as reader:
+            self.assertEqual(self.save_marks(path)[::2], (0, ""))
+            self.assertRegex(reader.read(), "^name,share,")
+        self.assertEqual(os.listdir(path.parent), ["out.csv"])
 
     @posix_only
     def test_private_marks_stay_private_and_a_link_stays_a_link(self):
@@ -3063,7 +3070,7 @@ def choose(view):
         flags = words("steady random --games 1 --csv /dev/stdout")
         self.assertIn("name,share,", self.ranked(self.folder(), *flags, script=SCRIPTS[1]))
         path = Path(self.write("out.csv", "marks"))
-        with mock.patch("os.access", return_value=False), mock.patch("os.replace", None):
+        with mock.patch("os.access", return_value=False), mock.patch("cards.write_beside", None):
             self.save_marks(path)
         self.assertEqual(len(read_csv(path)), 2)
 
