@@ -1744,7 +1744,12 @@ def show_share(wins: float, games: int, bar_length: int = 20) -> list[str]:
 def count_shared_folders(paths: Iterable[Sequence[str]]) -> int:
     """Count the folders that all these paths start with. A path is its folders, and then a file."""
     folders = [[os.path.normcase(folder) for folder in path[:-1]] for path in paths]
-    return len(os.path.commonprefix(folders))
+    count = 0
+    for at_one_depth in zip(*folders):
+        if len(set(at_one_depth)) > 1:
+            break
+        count += 1
+    return count
 
 
 def short_names(kit: Kit, names: Iterable[str]) -> dict[str, str]:

@@ -2999,6 +2999,14 @@ def choose(view):
         self.assertCountEqual(re.findall(r"(\w+)/bot.py", row), ["alice", "bob"])
         self.assertLess(len(row), 70)
 
+    def test_contests_run_with_warnings_as_errors(self):
+        folder = self.folder({"ann/bot.py": FIRST, "bob/bot.py": FIRST})
+        strict = ENV | {"PYTHONWARNINGS": "error"}  # unlike -W, this reaches the referees
+        for mode in ("simulate --cpu ann/bot.py,bob/bot.py", "tournament */bot.py --csv out.csv"):
+            process = self.start(f"ninety_nine.py {mode} --games 2", cwd=folder, env=strict)
+            status, out, errors = process.finish()
+            self.assertEqual((status, errors, len(shares_in(out))), (0, "", 2))
+
     def test_no_two_bots_have_one_name(self):
         names = ["Jos\udce9.py", "Jos\udce8.py", "a\x1b.py", "a.py", "greedy", "./greedy"]
         self.assertEqual(
