@@ -3941,12 +3941,14 @@ class SavedSeat(NamedTuple):
     """A file that is its user's alone. It has two lines: the command, and the code."""
 
     path: str
-    heading: str
+    command: str  # tidied, as in "den:8099 join ann @attic"
     code: str
 
 
 def saved_seats() -> list[SavedSeat]:
     """Return the saved seats, the newest first, and delete any that are too old to be of use."""
+    import ast
+
     folder = os.path.expanduser(SEAT_FOLDER)
     paths = []
     with contextlib.suppress(OSError):
@@ -3954,20 +3956,14 @@ def saved_seats() -> list[SavedSeat]:
         paths.sort(key=os.path.getmtime, reverse=True)
     seats = []
     for path in paths:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, SyntaxError, ValueError):  # such as a file that is empty
             if os.path.getmtime(path) < time.time() - STALE_SECONDS:
                 os.remove(path)
                 continue
             with open(path, encoding="ascii", errors="replace") as file:
-                seats.append(SavedSeat(path, file.readline(), printable(file.readline(100))))
+                command_line = str(ast.literal_eval(file.readline()))
+                seats.append(SavedSeat(path, command_line, printable(file.readline(100))))
     return seats
-
-
-def codes_saved_for(place: str) -> list[str]:
-    """Return the codes that this address has given, under any name and in any room."""
-    start = escaped(tidy(place)) + " "
-    quotes = "'\""
-    return [seat.code for seat in saved_seats() if seat.heading.lstrip(quotes).startswith(start)]
 
 
 class SeatKeeper:
@@ -3977,12 +3973,8 @@ class SeatKeeper:
     """
 
     def __init__(self, command_line: str) -> None:
-        self.heading = ascii(command_line) + "\n"
+        self.command = command_line
         self.files: dict[str, TextIO] = {}  # by path, those that hold our code
-
-    def codes(self) -> list[str]:
-        """Return the codes that this command has been given."""
-        return [seat.code for seat in saved_seats() if seat.heading == self.heading]
 
     def claim(self, code: str) -> bool:
         """Lock the files that hold this code, or return False if another window has done so."""
@@ -4008,7 +4000,7 @@ class SeatKeeper:
                 descriptor, path = tempfile.mkstemp(prefix="seat-", dir=folder)
                 self.files[path] = open(descriptor, "w", encoding="ascii", errors="replace")  # noqa: SIM115
                 lock(self.files[path])
-                print(self.heading + code, file=self.files[path], flush=True)
+                print(f"{self.command!a}\n{code}", file=self.files[path], flush=True)
             for path in self.files:
                 os.utime(path)
         except OSError:  # such as a network drive that has no locks
@@ -4076,6 +4068,16 @@ def login_name() -> str:
     except (OSError, KeyError, ImportError):  # which of them depends on the system and the Python
         return ""
     return clean_name(name[: MAX_LENGTH["name"]])
+
+
+def ask_if_owner(owner: str) -> Question:
+    """Ask whether the player is "ann @attic". People who share a login share their saved seats."""
+    import string
+
+    name, _, room = printable(owner).partition(" @")
+    name = string.capwords(name)  # it was saved in lower case
+    where = f"in room {room}" if room else "here"
+    return AGAIN._replace(text=f"{name} may still have a seat {where}. Are you {name}? (yes or no)")
 
 
 def needs_turn(line: str) -> bool:
@@ -4215,14 +4217,20 @@ class Client:
                 self.keeper.forget()
         return self.dial(self.join)
 
-    def saved_codes(self) -> list[str]:
-        """Return the codes to try, those of this very command first."""
+    def saved_codes(self) -> Iterator[str]:
+        """Give the codes to try: this very command's, and then any that the player says yes to."""
         if not self.terminal.interactive:
-            return []
-        codes = self.keeper.codes()
-        if self.takes_any_seat:
-            codes += [code for code in codes_saved_for(self.place) if code not in codes]
-        return codes
+            return
+        seats = saved_seats()
+        yield from [seat.code for seat in seats if seat.command == self.keeper.command]
+        for seat in seats:
+            place, _, owner = seat.command.partition(" join ")
+            is_another = place == tidy(self.place) and seat.command != self.keeper.command
+            if self.takes_any_seat and is_another and self.keeper.claim(seat.code):
+                self.keeper.release()  # its owner may come for it while we wait for an answer
+                if self.terminal.ask(ask_if_owner(owner)) == "yes":
+                    yield seat.code
+                    self.terminal.say("That seat has gone.")  # or no further code would be wanted
 
     def reconnect(self) -> Iterable[str]:
         self.sock = None

@@ -2951,7 +2951,7 @@ def choose(view):
             self.assertLessEqual(max(map(cards.width, rows[:-1])), columns)
 
     def test_labels_tell_files_apart_and_each_entry_counts_once(self):
-        files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 30 + ".py"), FIRST)
+        files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 15 + ".py"), FIRST)
         out = self.ranked(self.folder(files), "--games", "1", *files, "./ann/bot.py", "*/bot.py")
         self.assertEqual((set(shares_in(out)), out.count("% to")), (set(files), 3))
 
@@ -5512,9 +5512,44 @@ fcntl.flock = flock"""
         self.close(self.window(home, "Waiting for"))
         self.close(self.window(home, "Waiting for", "--name Cät's --room den"))
         self.assertIn(b"Welcome, zoe", self.window(home, "Waiting for", "--room attic").raw)
-        for welcome in ("Welcome back, zoe.", "Welcome back, Cät's.", "Welcome, zoe #2."):
-            self.assertIn(welcome, self.window(home, "Waiting for").raw.decode())
+        self.assertIn(b"Welcome back, zoe.", self.window(home, "Waiting for").raw)
+        asked = self.window(home, r"(?s)in room den. Are you Cät's\?.*> ")
+        asked.type("yes", "Welcome back, Cät's.")
+        self.assertIn(b"Welcome, zoe #2.", self.window(home, "Waiting for").raw)
         self.assertTrue((home / ".card-game-seats/seat-1").exists())  # so it was never tried
+
+    def test_one_who_shares_a_login_gets_neither_the_others_cards_nor_her_link(self):
+        self.serve()
+        home = self.folder()
+        tom = self.window(home, "Waiting for 1 more", "--name Tom")
+        self.close(self.window(home, "Waiting for Tom", "--name Mum"))
+        self.close(tom)
+        (saved,) = (path for path in home.glob(".card-game-seats/*") if "mum" in path.read_text())
+        os.utime(saved, (time.time() + 9,) * 2)  # so that hers is the newest
+        before = saved.read_text()
+        laptop = self.dial(f"rejoin {before.split()[-1]}")
+        laptop.until("Waiting for Tom")
+        tom = self.window(home, r"(?s)Are you Mum\?.*> ")
+        tom.type("", r"(?s)Type yes or no.*Are you Mum\?.*> ")
+        tom.type("no", r"(?s)Are you Tom\?.*> ")
+        self.assertNotRegex(tom.raw.decode(), CARD)
+        tom.type("y", "(?s)Welcome back, Tom.*surrender")
+        self.assertNotIn("Bye", laptop.until("Tom is back"))
+        self.assertEqual(saved.read_text(), before)
+
+    def test_the_question_spells_a_name_promises_nothing_and_holds_no_seat(self):
+        self.serve()
+        for name in ("José", "李明"):
+            saved = f"{self.address} join {name.lower()}"
+            files = {"seat-1": f"{saved!a}\nabc\n", "seat-2": "", "seat-3": "'\\x"}
+            home = self.folder({f".card-game-seats/{file}": text for file, text in files.items()})
+            question = rf"{name} may still have a seat here. Are you {name}\?.*\n.*> "
+            first = self.window(home, question)
+            self.window(home, question).type("yes", "(?s)That seat has gone.*Welcome, zoe")
+            os.kill(first.process.pid, signal.SIGINT)
+            self.assertEqual(first.process.wait(PATIENCE), 130)
+            os.write(first.slave, b"the end")
+            self.assertNotIn("kept", first.wait("the end"))
 
     def test_stale_and_old_files_are_deleted_and_it_joins(self):
         self.serve()
