@@ -2892,13 +2892,14 @@ class Link:
 #
 # 1. A question waits for --timeout. Whoever has not answered is away until their next line, and a
 #    computer plays for them from the move that they missed.
-# 2. `pause` holds a match until someone with a seat types `start`. A match also pauses by itself
-#    when nobody is present, or when a clock runs out and nobody who is still in is present. Then it
-#    goes on when one of those is back. A player who is out may instead type `start`, and then the
-#    absent are away.
+# 2. `pause` holds a table until someone with a seat types `start`, though "Play again?" can still
+#    be answered. A match also pauses by itself when nobody is present, or when a clock runs out and
+#    nobody who is still in is present. Then it goes on when one of those is back. A player who is
+#    out may instead type `start`, and then the absent are away.
 # 3. A break counts against nobody: when it ends, nobody is away, and absence is counted afresh. A
 #    break is a pause that does not end by going on without the absent, or a wait of over two
-#    minutes for the first yes to "Play again?".
+#    minutes for the first yes to "Play again?". But someone who was excused in an earlier match,
+#    and has not been heard from since, is excused again only by a typed `pause`.
 # 4. A seat is kept until its owner quits, or the whole table has been absent for 30 minutes. But as
 #    a match begins, someone who has been absent for five gives way to a watcher for whom there is
 #    no other seat. Someone who has no seat stays through five minutes of absence.
@@ -2933,6 +2934,7 @@ class Guest:
         self.link: Link | None = link  # None while it is lost
         self.is_away = False
         self.absent_since = 0.0
+        self.excused_in: Match | None = None  # by the first break since they were last heard from
         self.table: Table | None = None  # None while they wait or watch
         self.seat = -1
         self.is_out = False  # of this match; noted, since a game's code must run inside `guard`
@@ -2977,17 +2979,15 @@ class Guest:
 
     def prompt(self) -> None:
         """Put this guest's question, or say what they are waiting for."""
-        if self.is_away:
-            return
-        if self.table and self.question and self.link:
-            self.tell(self.table.show_time())
-            self.link.send(question_line(self.question))
-        elif self.table and self.table.is_paused:
+        if self.table and self.table.is_paused:
             self.tell(self.table.show_pause(self))
-        elif table := self.table or self.room.watched():
-            self.tell(table.show_wait())
-        else:
-            self.tell(self.room.show_wait())
+        elif self.table and self.is_awaited:
+            self.tell(self.table.show_time())
+        elif not self.is_away:
+            table = self.table or self.room.watched()
+            self.tell(table.show_wait() if table else self.room.show_wait())
+        if self.question and self.link and not self.is_away:
+            self.link.send(question_line(self.question))
 
     def show_status(self) -> str:
         if self.table:
@@ -3039,6 +3039,7 @@ class Guest:
         self.link = link
         self.notice = ""
         self.come_back()
+        self.excused_in = None
         if self.news:
             self.tell("\n".join(["\n== What happened at the table ==", *self.news]))
         if self.table:
@@ -3066,7 +3067,8 @@ class Guest:
         assert self.table
         absence = f"absent for {self.minutes_absent} minutes"
         self.table.give_up_seat(self, f"was {absence}, and gives way to a watcher.")
-        self.check_out(f"{THANKS} You were {absence}, so a watcher has your seat.")
+        way_back = f"To get your wins back, join again as {self.name}."
+        self.check_out(f"{THANKS} You were {absence}, so a watcher has your seat. {way_back}")
 
     def is_overdue(self) -> bool:
         """Whether rule 4 ends this stay, though no new match is beginning."""
@@ -3101,6 +3103,7 @@ class Guest:
                     self.reply(self.show_status())
                 else:
                     self.reply(str(reason))
+        self.excused_in = None  # last, since this very line may have ended a break
 
     def why_no_move(self) -> str:
         """Say why the line that has just come can't be a move, or return "" if it can."""
@@ -3108,7 +3111,7 @@ class Guest:
             return "You are not playing yet, so that line was ignored. To talk, start it with say."
         if self.is_away:
             return "You were away, so that line was ignored."
-        if self.table.is_paused:
+        if self.table.is_paused and not self.question:
             return "Nobody can move now, so that line was ignored. To talk, start it with say."
         if not self.question:
             return "It is not your turn, so that line was ignored. To talk, start it with say."
@@ -3125,6 +3128,8 @@ class Guest:
             self.delay = PACE.read(rest)
         elif word == "say" and not is_own_word(line, moves):
             self.say(rest)
+        elif word.rstrip(",.!") == "pause" and not is_own_word(line, moves):
+            self.pause()  # whatever follows, as in "pause, please"
         elif (reply := self.run_command(line, moves)) is not None:
             self.reply(reply)
         elif not why_not:
@@ -3152,16 +3157,11 @@ class Guest:
             commands["start"] = self.table.start
         return commands
 
-    def pause(self) -> str:
-        """This is the command `pause`. Return why it can't be done, if it can't."""
-        if not self.table:
-            return "You have no seat, so you can't pause a match."
-        if self.table.is_in_a_match():
-            self.table.hold(self)
-            return ""
-        if self.table.has_a_yes():
-            return "The next match is about to begin. You can pause it when it has."
-        return "There is no match to pause, and none begins until someone says yes."
+    def pause(self) -> None:
+        if self.table:
+            self.table.pause_on_request(self)
+        else:
+            self.reply("You are not playing yet, so you can't pause.")
 
     def show_help(self) -> str:
         return show_help(self.server.settings.kit, [*self.commands(), "say TEXT"])
@@ -3264,7 +3264,7 @@ class Table:
             if not guest.is_away:
                 return
             if not self.has_a_player_in():
-                self.pause()
+                self.pause_for_absence()
                 self.room.see_to_queue()
         else:
             await self.wait(lambda: False, self.pace())
@@ -3282,7 +3282,7 @@ class Table:
         for guest in self.guests:
             if guest.is_away:
                 guest.tell(f"{GIVES_WAY}\n{AWAY}")
-        while not self.has_a_yes():  # whoever said it may have gone by the end of the clock
+        while not self.may_go_on() or self.awaited():  # a pause or a leaver can interrupt the clock
             await self.wait_for_a_yes()
             for guest in self.awaited():
                 guest.tell(f"You have {show_seconds(self.timeout)} to answer.")
@@ -3290,11 +3290,11 @@ class Table:
 
     async def wait_for_a_yes(self) -> None:
         started = self.loop.time()
-        await self.wait(self.has_a_yes)
+        await self.wait(self.may_go_on)
         if self.loop.time() - started > BREAK_SECONDS:
-            was_anyone_away = any(guest.is_away for guest in self.guests)
+            awaited = self.awaited()
             self.end_break()
-            if was_anyone_away:  # they are asked after all, and the others wait for them
+            if self.awaited() != awaited:  # some are asked after all, and the others wait for them
                 self.prompt_all()
 
     # Pauses and breaks, by rules 2 and 3.
@@ -3316,32 +3316,36 @@ class Table:
     def note_company(self) -> None:
         """Pause the match or go on with it, now that someone has come or gone."""
         if not self.has_company():
-            self.pause()
+            self.pause_for_absence()
         elif self.is_paused and not self.paused_by and self.has_a_player_in():
             self.end_break()
             self.go_on("The match goes on.")
         self.wake()
 
-    def pause(self) -> None:
+    def pause_for_absence(self) -> None:
         if self.is_playing():
             self.stop_play()
 
-    def hold(self, guest: Guest) -> None:
-        """Pause the match until someone types `start`."""
+    def pause_on_request(self, guest: Guest) -> None:
         self.paused_by = guest.name
         self.stop_play()
         self.room.see_to_queue()
 
     def stop_play(self) -> None:
         self.is_paused = True
+        self.deadline = None
         for guest in self.guests:
-            guest.question = None  # the turn will come again, with all of its time
-            guest.tell(self.show_pause(guest))
+            if self.is_in_a_match():
+                guest.question = None  # the turn will come again, with all of its time
+            guest.prompt()
 
     def end_break(self) -> None:
         for guest in self.guests:
-            guest.is_away = False  # they may be only a few steps behind
-            guest.absent_since = self.loop.time()
+            if self.paused_by or guest.excused_in in (None, self.match):
+                guest.is_away = False  # they may be only a few steps behind
+                guest.absent_since = self.loop.time()
+            if not guest.excused_in and not guest.plays_again:  # a yes needs no excuse
+                guest.excused_in = self.match
 
     def go_on(self, news: str) -> None:
         self.is_paused = False
@@ -3354,7 +3358,9 @@ class Table:
         """This is the command `start` at a paused table, which has no reply."""
         if self.paused_by:
             self.end_break()
-            self.go_on("The match goes on.")
+            self.go_on("The pause is over.")
+            for guest in self.awaited():  # to say whether to play again
+                guest.prompt()
         else:
             for guest in self.guests:
                 guest.is_away = not guest.is_present  # or each lost link would cost another wait
@@ -3387,14 +3393,15 @@ class Table:
     def is_in_a_match(self) -> bool:
         return self.match.game.turn is not None
 
-    def has_a_yes(self) -> bool:
-        return any(guest.plays_again for guest in self.present())
+    def may_go_on(self) -> bool:
+        """Whether someone who is present wants another match, and no pause holds it up."""
+        return not self.is_paused and any(guest.plays_again for guest in self.present())
 
     def awaited(self) -> list[Guest]:
         return [guest for guest in self.guests if guest.is_awaited]
 
-    def has_all_answers(self) -> bool:
-        return not self.awaited()
+    def on_the_clock(self) -> list[Guest]:
+        return [] if self.deadline is None else self.awaited()
 
     def pace(self) -> float:
         """Return the pause before a computer's move: the longest that anyone has asked for."""
@@ -3425,13 +3432,13 @@ class Table:
         """Wait for the answers, with a warning near the end. Whoever gives none is away."""
         self.deadline = self.loop.time() + self.timeout
         grace = min(self.timeout / 4, 10)
-        await self.wait(self.has_all_answers, self.timeout - grace)
-        for guest in self.awaited():
+        await self.wait(lambda: not self.on_the_clock(), self.timeout - grace)
+        for guest in self.on_the_clock():
             guest.tell(f"{WARNING}{show_seconds(grace)} left.")
-        await self.wait(self.has_all_answers, grace)
-        self.deadline = None
-        for guest in self.awaited():
+        await self.wait(lambda: not self.on_the_clock(), grace)
+        for guest in self.on_the_clock():
             guest.go_away()
+        self.deadline = None
 
     def take_answer(self, guest: Guest, answer: str) -> None:
         """Act on an answer. A move that the game refuses raises IllegalMove."""
@@ -3496,7 +3503,7 @@ class Table:
     def show_standstill(self) -> str:
         if self.paused_by:
             until = "until someone with a seat types start"
-            return f"The match is paused by {self.paused_by}, {until}."
+            return f"The table is paused by {self.paused_by}, {until}."
         return f"The table of {self.show_people()} is paused until {self.show_still_in()} is back."
 
     def show_pause(self, guest: Guest) -> str:

@@ -4379,19 +4379,80 @@ class Breaks(Evening):
         self.rejoin(bob).until("Welcome back")
         self.assertRegex(ann.send("surrender").rest() + ann.send("status").rest(), r"Bob \(\d\)")
 
-    def test_one_who_has_left_for_good_costs_one_wait_after_each_break_and_no_other(self):
-        self.serve(options="--hands 1")
-        ann, bob = self.between_matches()
-        bob.close()
+    def waits_after(self, ann, *chats):
+        """Ann lets so many seconds pass at each "Play again?". Say when she then had to wait."""
         waits = []
-        for seconds in (1, 1, 1, 121, 1, 1):
+        for seconds in chats:
             self.wait(seconds)
             ann.send("yes")
             waits.append("begins" not in ann.rest())
             self.wait(61 if waits[-1] else 0)
             self.finish(ann.send(""))
-        self.assertEqual(waits, [True, False, False, True, False, False])
-        self.assertEqual(ann.heard.count("Bob ran out of time"), 2)
+        return waits
+
+    def test_breaks_excuse_one_who_has_gone_home_during_one_match_only(self):
+        for go, (chats, waits) in itertools.product(
+            (Peer.close, Peer.rest),
+            (((121, 121, 121), [True, False, False]), ((1, 1, 121, 121), [True, False] * 2)),
+        ):
+            self.serve(options="--hands 1")
+            ann, bob = self.between_matches()
+            go(bob)
+            self.assertEqual(self.waits_after(ann, *chats), waits)
+            self.assertNotIn("again.\nWaiting for Bob", ann.heard.rpartition("ran out")[2])
+            self.waits_after(ann, 121)
+            self.late("Gus")
+            self.wait(121)
+            self.assertIn("gives way to a watcher", ann.send("yes").rest())
+
+    def test_one_who_is_heard_from_is_excused_afresh(self):
+        for go in (Peer.close, Peer.rest):
+            self.serve(options="--hands 1")
+            ann, bob = self.between_matches()
+            go(bob)
+            self.waits_after(ann, 121)
+            go(self.come_back(bob))
+            self.assertEqual(self.waits_after(ann, 1, 121, 121), [True, True, False])
+
+    def test_a_typed_pause_excuses_everyone_every_time(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        bob.close()
+        self.waits_after(ann, 121)
+        for _ in range(2):
+            ann.send("pause").send("start")
+            self.assertEqual(self.waits_after(ann, 1, 121), [True, False])
+
+    def test_a_typed_pause_in_a_later_match_renews_no_excuse_in_that_match(self):
+        self.serve(options="--hands 3")
+        ann, bob = self.pair()
+        bob.close()
+        ann.send("pause").send("start").send("call")
+        self.wait(61)
+        self.finish(ann)
+        ann.send("yes").send("pause").send("start").send("call")
+        self.wait(61)
+        self.finish(ann)
+        self.assertEqual(ann.heard.count("Bob ran out"), 2)
+        self.wait(121)
+        self.assertIn("The game begins", ann.send("yes").rest())
+
+    def test_every_break_in_one_match_excuses(self):
+        self.serve()
+        ann, bob = self.pair()
+        for _ in range(3):
+            self.wait(600)
+            self.assertIn("[0] Ann | ", bob.send("who").rest())
+
+    def test_the_yes_that_ends_a_break_uses_up_no_excuse(self):
+        self.serve(options="--hands 3")
+        ann, bob = self.pair()
+        self.finish(ann.send(""), bob)
+        self.wait(121)
+        ann.send("yes")
+        bob.send("yes")
+        self.wait(600)
+        self.assertIn("[1] Ann\n", bob.send("who").rest())
 
     def test_going_on_without_the_absent_leaves_none_of_them_to_wait_for(self):
         peers = ann, bob, cy = self.sit_down(3, ["Q", "Q", "9", "9"])
@@ -4406,7 +4467,7 @@ class Breaks(Evening):
 class Pauses(Evening):
     """The command `pause`."""
 
-    PAUSED = "The match is paused by Bob, until someone with a seat types start.\n"
+    PAUSED = "The table is paused by Bob, until someone with a seat types start.\n"
 
     def test_everyone_is_told_and_the_turn_comes_again_with_all_of_its_time(self):
         self.serve()
@@ -4419,8 +4480,8 @@ class Pauses(Evening):
             self.assertEqual(peer.rest().count(self.PAUSED), 1)
         self.wait(7200)
         self.assertEqual(ann.rest() + bob.rest() + gus.rest(), "")
-        self.assertRegex(ann.send("start").rest(), r"(?s)^The match goes on.*60 seconds.\n\? call")
-        self.assertRegex(gus.rest(), "(?s)^The match goes on.*are playing.*Waiting for Ann...\n$")
+        self.assertRegex(ann.send("start").rest(), r"(?s)^The pause is over.*60 seconds.\n\? call")
+        self.assertRegex(gus.rest(), "(?s)^The pause is over.*are playing.*Waiting for Ann...\n$")
         self.wait(59)
         ann.send("call").until("Ann called")
 
@@ -4430,16 +4491,16 @@ class Pauses(Evening):
         bob.send("pause")
         self.assertIn("Nobody can move now", ann.send("call").rest())
         for line in ("", "status", "pause\npause"):
-            self.assertIn("The match is paused by", ann.send("say hi").send(line).rest())
+            self.assertIn("The table is paused by", ann.send("say hi").send(line).rest())
         self.late_in_a_pause().send("start")
         ann.close()
         bob.close()
         self.wait(1700)
         ann, bob = self.rejoin(ann), self.rejoin(bob)
-        self.assertIn("The match is paused by Ann", bob.rest())
+        self.assertIn("The table is paused by Ann", bob.rest())
         bob.send("quit")
         self.wait(600)
-        self.assertNotRegex(ann.rest(), r"goes on|called|\n\? ")
+        self.assertNotRegex(ann.rest(), r"is over|called|\n\? ")
         ann.send("start").until()
 
     def late_in_a_pause(self):
@@ -4456,7 +4517,7 @@ class Pauses(Evening):
         self.assertEqual(bob.rest(), "")
         bob.send("start")
         self.wait(2.1)
-        self.assertRegex(bob.rest(), r"goes on.\nCPU 2 ")
+        self.assertRegex(bob.rest(), r"is over.\nCPU 2 ")
 
     def test_afterwards_nobody_is_away(self):
         self.serve()
@@ -4470,18 +4531,75 @@ class Pauses(Evening):
         peers = ann, bob, _ = self.after_a_bust()
         self.take_a_break(peers)
         ann.send("pause")
-        self.assertNotIn("goes on", bob.send("").rest())
-        self.assertIn("The match goes on.\n", ann.send("start").rest())
+        self.assertNotRegex(bob.send("").rest(), "goes on|is over")
+        self.assertIn("The pause is over.\n", ann.send("start").rest())
 
-    def test_between_matches_and_from_a_watcher_it_gets_a_true_answer(self):
+    def test_it_may_be_asked_for_in_more_words(self):
+        for line in ("pause please", "Pause 5 min", "pause, please", "PAUSE!"):
+            self.serve()
+            _, bob = self.pair()
+            self.assertEqual(bob.send(line).rest().count(self.PAUSED), 1)
+
+    def test_one_who_waits_or_watches_gets_a_true_answer(self):
+        self.serve()
+        ann, _ = self.pair("den")
+        for peer in (self.late("Gus"), self.dial("join Cy @attic")):
+            peer.rest()
+            self.assertRegex(peer.send("pause").rest(), "^You are not playing yet, so you can't")
+        self.assertNotIn("paused", ann.rest())
+
+    def test_between_matches_no_clock_runs_and_nothing_is_dealt_until_start(self):
+        for steps in (("pause", "yes"), ("yes", "pause")):
+            self.serve(options="--hands 1")
+            ann, bob = self.between_matches()
+            for line in steps:
+                (bob if line == "pause" else ann).send(line)
+                self.wait(45)
+            self.assertIn(self.PAUSED, ann.rest())
+            self.assertEqual(bob.rest().count(self.PAUSED), 1)
+            self.wait(1700)
+            self.assertEqual(ann.rest() + bob.rest(), "")
+            self.assertEqual(ann.send("start").rest().count("begins"), 0)
+            self.assertRegex(bob.rest(), r"^The pause is over.\n\? Play again.*\nYou have 60 sec")
+            self.wait(59)
+            self.assertIn("The game begins: Bob and Ann.", bob.send("yes").rest())
+            self.assertNotIn("ran out", ann.rest())
+
+    def test_yes_and_no_are_taken_during_it(self):
+        for answer, players in (("yes", "Bob and Ann"), ("no", "Ann and CPU 1")):
+            self.serve(options="--hands 1")
+            ann, bob = self.between_matches()
+            ann.send("yes")
+            bob.send("pause").send(answer)
+            self.wait(600)
+            self.assertNotIn("begins", ann.rest())
+            self.assertIn(f"The game begins: {players}.", ann.send("start").rest())
+
+    def test_a_pause_and_a_start_that_arrive_together_leave_nobody_stuck(self):
         self.serve(options="--hands 1")
         ann, bob = self.between_matches()
-        self.assertIn("You have no seat", self.late("Gus").send("pause").rest())
-        self.assertRegex(bob.send("pause").rest(), r"There is no match to pause.*\n\? Play again")
         ann.send("yes")
-        self.assertIn("about to begin", bob.send("pause").rest())
-        self.assertIn("? call", bob.send("yes").rest())
-        self.assertNotIn("paused", ann.rest())
+        self.wait(45)
+        guests = [each for each in gc.get_objects() if type(each) is cards.Guest]
+        (guest,) = (each for each in guests if each.code == ann.code)
+        for line in ("pause", "start"):  # so that the table has no turn between the two
+            guest.hear(line)
+        self.wait(59)
+        self.assertIn("The game begins: Bob and Ann.", bob.send("yes").rest())
+        self.assertNotIn("ran out", bob.heard)
+
+    def test_between_matches_a_watcher_and_one_who_rejoins_are_told_of_no_match(self):
+        self.serve(options="--hands 1")
+        ann, bob = self.between_matches()
+        ann.close()
+        bob.send("pause")
+        gus = self.late_in_a_pause()
+        ann = self.rejoin(ann)
+        self.assertRegex(ann.rest(), rf"{self.PAUSED}.*30 minutes.\n\? Play again.*\n$")
+        ann.send("start")
+        self.assertEqual(gus.rest().count("to say whether to play again"), 1)
+        for peer in (ann, bob, gus):
+            self.assertNotRegex(peer.rest() + peer.heard, "match is|match goes")
 
     def test_a_paused_table_closes_when_all_have_been_absent_for_30_minutes(self):
         self.serve()
@@ -4539,7 +4657,7 @@ class Seats(Evening):
             news = r"^Ann will play again.\nBob .* gives way to a watcher.\nThe game begins: .*Gus"
             self.assertRegex(gus.rest(), news)
             if bob.is_open:
-                self.assertRegex(bob.rest(), "Bye: Thanks for playing. .* a watcher has your seat")
+                self.assertRegex(bob.rest(), "Bye: Thanks .* a watcher has your seat.* as Bob.\n")
             gus.send("quit")
             bob = self.late("Bob")
             self.finish(ann.send(""))
@@ -5121,16 +5239,16 @@ class RandomEvenings(Hosted):
         self.fail("someone is stuck")
 
     def check_the_pauses(self, spy):
-        """From a `pause` to its `start`, a player hears of no move and gets no question."""
+        """From a `pause` to its `start`, a player hears of no move and gets no question but one."""
         pauses = []
         for peer in self.codes:
             pauses += re.findall(
-                r"(?s)types start.\nThe table is kept(.*?)(?:goes on|$)", peer.heard
+                r"(?s)types start.\nThe table is kept(.*?)(?:pause is over|$)", peer.heard
             )
         self.assertGreater(len(pauses), 3)
         for pause in pauses:
             self.assertFalse(set(filter(None, pause.splitlines())) & spy.public)
-            self.assertNotRegex(pause, r"\n\? |ran out\.")
+            self.assertNotRegex(pause, r"\n\? (?!Play again)|ran out\.|The game begins")
 
     def check_the_cards(self, spy):
         """Each seat's private lines reach one guest, who gets no other seat's in that game."""
