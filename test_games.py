@@ -2660,10 +2660,15 @@ class Tournaments(Processes):
 
     def failures_on_each_side(self, files, flags=""):
         """Play bot.py against rival.py from each side. Return what is said of the failures."""
+        runs = {}
+        with concurrent.futures.ThreadPoolExecutor() as pool:  # so that alarms are waited for once
+            for bots in itertools.permutations(["bot.py", "rival.py"]):
+                folder = self.folder({"rival.py": FIRST, **files})
+                more = words(f"--seed {seed_for(*bots)} {flags}")
+                runs[bots] = functools.partial(self.ranked, folder, *bots, *more)
+            outputs = list(pool.map(lambda play: play(), runs.values()))
         reports = []
-        for bots in itertools.permutations(["bot.py", "rival.py"]):
-            folder = self.folder({"rival.py": FIRST, **files})
-            out = self.ranked(folder, *bots, *words(f"--seed {seed_for(*bots)} {flags}"))
+        for bots, out in zip(runs, outputs):
             self.assertEqual(re.findall(r"(?m)^(\S+) failed: ", out), ["bot.py"], out)
             self.assertRegex(out, " against ".join(bots) + "|while loading")
             reports.append(out.partition("bot.py failed: ")[2])
