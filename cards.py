@@ -3131,7 +3131,8 @@ class Guest:
         elif word.rstrip(",.!") == "pause" and not is_own_word(line, moves):
             self.pause()  # whatever follows, as in "pause, please"
         elif (reply := self.run_command(line, moves)) is not None:
-            self.reply(reply)
+            if word != "start":  # which tells everyone how things stand
+                self.reply(reply)
         elif not why_not:
             self.answer(line)
         elif word:
@@ -3359,7 +3360,7 @@ class Table:
         if self.paused_by:
             self.end_break()
             self.go_on("The pause is over.")
-            for guest in self.awaited():  # to say whether to play again
+            for guest in self.guests:
                 guest.prompt()
         else:
             for guest in self.guests:

@@ -4564,7 +4564,7 @@ class Pauses(Evening):
             self.assertEqual(bob.rest().count(self.PAUSED), 1)
             self.wait(1700)
             self.assertEqual(ann.rest() + bob.rest(), "")
-            self.assertEqual(ann.send("start").rest().count("begins"), 0)
+            self.assertRegex(ann.send("start").rest(), "^The pause is over.\nWaiting for Bob .*\n$")
             self.assertRegex(bob.rest(), r"^The pause is over.\n\? Play again.*\nYou have 60 sec")
             self.wait(59)
             self.assertIn("The game begins: Bob and Ann.", bob.send("yes").rest())
@@ -4601,7 +4601,9 @@ class Pauses(Evening):
         gus = self.late_in_a_pause()
         ann = self.rejoin(ann)
         self.assertRegex(ann.rest(), rf"{self.PAUSED}.*30 minutes.\n\? Play again.*\n$")
-        ann.send("start")
+        self.assertEqual(
+            ann.send("start").rest(), "The pause is over.\n? Play again? (yes or no)\n"
+        )
         self.assertEqual(gus.rest().count("to say whether to play again"), 1)
         for peer in (ann, bob, gus):
             self.assertNotRegex(peer.rest() + peer.heard, "match is|match goes")
