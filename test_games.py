@@ -2618,7 +2618,7 @@ def save():
         self.assertEqual(len(read_csv(folder / "out.csv")), 2)
 
     def test_stuck_pairs_share_two_seconds_and_one_that_is_saving_gets_all_it_needs(self):
-        def seconds_to_stop(is_ending):
+        def seconds_to_stop(ending):
             entries = [cards.Entry(name, name) for name in ("a.py", "b.py", "c.py")]
             settings = settings_of("ninety_nine.py tournament --timeout 999")
             tournament = cards.Tournament(settings, entries)
@@ -2628,13 +2628,15 @@ def save():
             with mock.patch("cards.start_referee", return_value=referee):
                 for pair in tournament.started:
                     pair.start()
-            pair.score[cards.IS_ENDING] = is_ending
+            if ending:
+                getattr(pair, ending)[cards.IS_ENDING] = True
             clock = mock.Mock(monotonic=lambda: sum(sleeps), sleep=sleeps.append)
             with mock.patch.multiple(cards, time=clock, end_group=cards.ignore):
+                tournament.started[1].close()  # it is over, but has not been counted
                 tournament.stop_pairs()
             return round(sum(sleeps), 1)
 
-        self.assertEqual((seconds_to_stop(False), seconds_to_stop(True)), (2, 9))
+        self.assertEqual(list(map(seconds_to_stop, ("", "score", "other_score"))), [2, 9, 9])
 
 
 def shell_split(line):
@@ -4410,6 +4412,20 @@ class Breaks(Evening):
             self.wait(121)
             self.assertIn("gives way to a watcher", ann.send("yes").rest())
 
+    def test_a_break_that_excuses_nobody_asks_nobody_twice(self):
+        self.serve(options="-n 3 --hands 1")
+        ann, bob, cy = (self.dial(f"join {name}") for name in ("Ann", "Bob", "Cy"))
+        self.finish(ann, bob, cy)
+        cy.close()
+        for _ in range(2):
+            self.wait(121)
+            bob.rest()
+            ann.send("yes")
+            self.assertNotIn("? Play again", bob.rest())
+            bob.send("yes")
+            self.wait(61 if "begins" not in ann.rest() else 0)
+            self.finish(ann.send(""), bob.send(""))
+
     def test_one_who_is_heard_from_is_excused_afresh(self):
         for go in (Peer.close, Peer.rest):
             self.serve(options="--hands 1")
@@ -4590,6 +4606,7 @@ class Pauses(Evening):
         for line in ("pause", "start"):  # so that the table has no turn between the two
             guest.hear(line)
         self.wait(59)
+        self.assertNotIn("begins", bob.rest())
         self.assertIn("The game begins: Bob and Ann.", bob.send("yes").rest())
         self.assertNotIn("ran out", bob.heard)
 
@@ -5798,6 +5815,9 @@ class FourthGame(Online):
         ann, bob = self.pair()
         ann.send("say ho").until("Ann says: ho")
         ann.send("say hi").until("Ann chose to say hi")
+        self.serve(self.game('"keep"', '"pause it"'))
+        ann, _ = self.pair()
+        ann.send("pause it").until("Ann chose to pause it")
 
     def test_nobody_may_win(self):
         game = self.game("(self.held.index(best),)", "()")
