@@ -3283,7 +3283,8 @@ class Table:
         for guest in self.guests:
             if guest.is_away:
                 guest.tell(f"{GIVES_WAY}\n{AWAY}")
-        while not self.may_go_on() or self.awaited():  # a pause or a leaver can interrupt the clock
+        # A pause can stop the clock, and whoever said yes may have gone by the end of it.
+        while self.awaited() or not self.may_play_again():
             await self.wait_for_a_yes()
             for guest in self.awaited():
                 guest.tell(f"You have {show_seconds(self.timeout)} to answer.")
@@ -3291,11 +3292,11 @@ class Table:
 
     async def wait_for_a_yes(self) -> None:
         started = self.loop.time()
-        await self.wait(self.may_go_on)
+        await self.wait(self.may_play_again)
         if self.loop.time() - started > BREAK_SECONDS:
-            awaited = self.awaited()
+            awaited_before = self.awaited()
             self.end_break()
-            if self.awaited() != awaited:  # some are asked after all, and the others wait for them
+            if self.awaited() != awaited_before:  # some who were away are asked after all
                 self.prompt_all()
 
     # Pauses and breaks, by rules 2 and 3.
@@ -3394,7 +3395,7 @@ class Table:
     def is_in_a_match(self) -> bool:
         return self.match.game.turn is not None
 
-    def may_go_on(self) -> bool:
+    def may_play_again(self) -> bool:
         """Whether someone who is present wants another match, and no pause holds it up."""
         return not self.is_paused and any(guest.plays_again for guest in self.present())
 
@@ -4230,15 +4231,19 @@ class Client:
         if not self.terminal.interactive:
             return
         seats = saved_seats()
-        yield from [seat.code for seat in seats if seat.command == self.keeper.command]
+        own = [seat for seat in seats if seat.command == self.keeper.command]
+        yield from (seat.code for seat in own)
+        if not self.takes_any_seat:
+            return
         for seat in seats:
             place, _, owner = seat.command.partition(" join ")
-            is_another = place == tidy(self.place) and seat.command != self.keeper.command
-            if self.takes_any_seat and is_another and self.keeper.claim(seat.code):
-                self.keeper.release()  # its owner may come for it while we wait for an answer
-                if self.terminal.ask(ask_if_owner(owner)) == "yes":
-                    yield seat.code
-                    self.terminal.say("That seat has gone.")  # or no further code would be wanted
+            if seat in own or place != tidy(self.place):
+                continue
+            is_free = self.keeper.claim(seat.code)
+            self.keeper.release()  # its owner may come for it while we wait for an answer
+            if is_free and self.terminal.ask(ask_if_owner(owner)) == "yes":
+                yield seat.code
+                self.terminal.say("That seat has gone.")  # we get here only if the code failed
 
     def reconnect(self) -> Iterable[str]:
         self.sock = None
