@@ -5,8 +5,6 @@ Each section below has one job and uses only those above it; a game's author nee
 Only the names in `__all__` are promised to stay.
 """
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import contextlib
@@ -22,13 +20,10 @@ import os
 import random
 import re
 import select
-import shlex
-import shutil
 import signal
 import sys
 import time
-import traceback
-import unicodedata
+import unicodedata  # not lazy: results are shown even after a bot has used up the open files
 from array import array
 from collections import Counter, defaultdict, deque
 from collections.abc import (
@@ -41,8 +36,28 @@ from collections.abc import (
     Sequence,
 )
 from functools import cache, cached_property, partial
-from types import BuiltinFunctionType, MappingProxyType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol, TextIO
+from types import BuiltinFunctionType, ModuleType
+from typing import Any, NamedTuple, NoReturn, Protocol, TextIO
+
+# Each of these is loaded at its first use, so that a game starts quickly.
+lazy import ast  # These games need Python 3.15 or later.
+lazy import asyncio
+lazy import csv
+lazy import getpass
+lazy import glob
+lazy import json
+lazy import mmap
+lazy import queue
+lazy import shlex
+lazy import shutil
+lazy import socket
+lazy import string
+lazy import struct
+lazy import subprocess
+lazy import tempfile
+lazy import threading
+lazy import traceback
+lazy import weakref
 
 if sys.platform == "win32":
     import ctypes
@@ -52,13 +67,6 @@ else:
     import resource
     import termios
     import tty
-
-if TYPE_CHECKING:
-    import asyncio
-    import socket
-    import subprocess
-
-# Modules that are slow to import, such as asyncio, are imported where they are used.
 
 __all__ = [
     "YOU", "align", "bar", "counted", "listing", "quote", "tidy",  # text
@@ -541,7 +549,7 @@ class Kit(NamedTuple):
     spoken: Callable[[str], str] = str
     screen: Callable[[Match, Terminal], None] | None = None
     hint: Callable[[random.Random, Any, Names], str] | None = None
-    stronger: Mapping[str, str] = {}
+    stronger: Mapping[str, str] = frozendict()
 
 
 def players_option(kit: Kit) -> Option:
@@ -683,8 +691,8 @@ def grid(cells: Sequence[str], columns: int) -> list[str]:
     step = max(map(width, cells)) + 2
     across = max((columns + 2) // step, 1)
     rows = []
-    for start in range(0, len(cells), across):
-        padded = [pad(cell, step) for cell in cells[start : start + across]]
+    for row in itertools.batched(cells, across):
+        padded = [pad(cell, step) for cell in row]
         rows.append("".join(padded).rstrip())
     return rows
 
@@ -779,8 +787,7 @@ class Screen:
     @staticmethod
     def size() -> tuple[int, int]:
         """Return the columns and the rows."""
-        columns, rows = shutil.get_terminal_size()
-        return columns or 80, rows or 24  # before Python 3.11, an unknown size is 0
+        return shutil.get_terminal_size()
 
     def render(self, line: str, art: bool = False) -> list[str]:
         """Turn one line into the rows that this screen can show. `art` draws a hand's cards."""
@@ -790,7 +797,7 @@ class Screen:
         is_talk = re.match(TALK, line)
         rows = [line] if is_talk else self.lay_out(line, columns, art)
         if self.visible or not line.startswith("? "):  # a script wants its question in one line
-            rows = [part for row in rows for part in wrap(row, columns)]
+            rows = [*wrap(row, columns) for row in rows]
         if self.colour and not is_talk:
             rows = [self.paint(row, line) for row in rows]
         if self.ascii:
@@ -924,7 +931,7 @@ class Terminal(Screen):
             import readline
         except ImportError:
             return None
-        if "libedit" in (readline.__doc__ or ""):
+        if readline.backend == "editline":
             # Once the window has closed, libedit spins and lets no handler of ours run.
             handle_signal("SIGHUP", signal.SIG_DFL)
         return readline
@@ -966,7 +973,7 @@ class Terminal(Screen):
                 return
 
     def render_all(self, lines: Iterable[str], art: bool) -> list[str]:
-        return [row for line in lines for row in self.render(line, art)]
+        return [*self.render(line, art) for line in lines]
 
     def ask(self, question: Question, tell: Watcher | None = None, **commands: Any) -> str:
         """Ask until a question has its answer, and return that. This is the input loop.
@@ -1024,7 +1031,7 @@ class Terminal(Screen):
                     self.write(prompt)
                 line = next(self.lines)
         # A notebook that has no input box, as when it is being exported, raises the last of these.
-        except (EOFError, StopIteration, OSError, NotImplementedError):
+        except EOFError, StopIteration, OSError, NotImplementedError:
             if self.interactive:
                 self.write("\n")
             raise Quit from None
@@ -1188,8 +1195,6 @@ def flush_files() -> None:
 
 def awaited_threads() -> set[object]:
     """Return the threads that Python waits for before it runs any `atexit` handler."""
-    import threading
-
     return {thread for thread in threading.enumerate() if not thread.daemon}
 
 
@@ -1228,8 +1233,8 @@ class BotFile:
         self.copies = {"random": own_random(self.rng), "atexit": copy_module(atexit)}
         vars(self.copies["atexit"]).update(register=self.register, unregister=self.unregister)
         loader = importlib.machinery.SourceFileLoader(BOT_MODULE, path)
-        spec = importlib.util.spec_from_file_location(BOT_MODULE, path, loader=loader)
-        assert spec
+        spec = importlib.machinery.ModuleSpec(BOT_MODULE, loader, origin=path)
+        spec.has_location = True  # so that it gets a __file__
         module = importlib.util.module_from_spec(spec)
         self.modules = {BOT_MODULE: module}
         if game_name in sys.modules:
@@ -1447,14 +1452,9 @@ class Settings(NamedTuple):
         return len(self.names) - len(self.computers)
 
 
-def changed(values: Mapping[str, Any], **changes: object) -> Mapping[str, Any]:
-    """Return a read-only copy of some options or flags, with these changes."""
-    return MappingProxyType({**values, **changes})
-
-
 def with_players(settings: Settings, players: int) -> Settings:
     """Return the settings for so many players, or raise BadUsage if the game refuses them."""
-    options = changed(settings.options, players=players)
+    options = frozendict(settings.options, players=players)
     try:
         settings.kit.game(random.Random(0), **options)
     except ValueError as error:
@@ -1947,7 +1947,6 @@ GAMES_DIFFER = f"{GAME_FAILED}: all of its chance must come from its rng, and a 
 LOAD_SECONDS = 5  # the least time that a bot gets to load
 REAL_TIME = 5  # times its limit, which a bot may take by the clock on the wall
 ALARM_SECONDS = 1  # between settings of the alarm, since setting it is slow
-thread_time = getattr(time, "thread_time", time.process_time)  # macOS lacks it before Python 3.10
 
 
 class Job(NamedTuple):
@@ -1975,9 +1974,6 @@ def too_slow(limit: float) -> str:
 
 
 def start_referee(kit: Kit, job: Job, **how: Any) -> subprocess.Popen[bytes]:
-    import json
-    import subprocess
-
     script = [sys.executable, game_script(kit)]
     environment = os.environ | HASH_SEED | {JOB: json.dumps(job)}
     return subprocess.Popen(script, env=environment, stdin=subprocess.PIPE, **how)
@@ -1992,7 +1988,6 @@ def end_group(leader: int) -> None:
 
 def end_with_tournament(pipe: int) -> None:
     """Have this process and all that it starts end when the tournament's end of a pipe closes."""
-    import threading
 
     def wait_and_end() -> None:
         os.read(pipe, 1)
@@ -2005,8 +2000,6 @@ def end_with_tournament(pipe: int) -> None:
         fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
     if sys.platform == "win32":  # it can't end a group, but it ends a "job object" with its owner
-        import struct
-
         kernel = ctypes.windll.kernel32
         group = kernel.CreateJobObjectW(None, None)
         extended_limits = 9
@@ -2042,8 +2035,6 @@ class Referee:
     """Plays a job in silence. It runs and times one bot, and is told the moves of the other."""
 
     def __init__(self, kit: Kit, job: Job) -> None:
-        import mmap
-
         self.kit = kit
         self.job = job
         self.rival = SECOND if job.side == FIRST else FIRST
@@ -2060,8 +2051,6 @@ class Referee:
         silence_streams()
 
     def start_second(self) -> None:
-        import subprocess
-
         end_with_tournament(os.dup(0))
         job = self.job._replace(side=SECOND)
         self.second = start_referee(self.kit, job, stdout=subprocess.PIPE, stderr=self.report)
@@ -2121,11 +2110,11 @@ class Referee:
             self.send(FAILED)  # so that the rival stops waiting for a move
             self.end()
         started = self.start_clock(self.job.side)
-        thought_from = thread_time()
+        thought_from = time.thread_time()
         result = function(argument)
         seconds = time.monotonic() - started
         if seconds > self.limit:  # or else it can't have thought for that long
-            thought = thread_time() - thought_from
+            thought = time.thread_time() - thought_from
             if thought > self.limit or seconds > REAL_TIME * self.limit:
                 raise Fault(too_slow(self.limit))
         self.score[SIDE] = NEITHER  # after a failure, the score still says whose code it was
@@ -2239,8 +2228,6 @@ class Failure(NamedTuple):
 
 def stopped_at(entry: Entry, report: str) -> str:
     """Name the place in an entry's code at which faulthandler ended a referee."""
-    import glob
-
     path = os.path.abspath(entry.name)
     beside = glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*.py"))
     files = {escaped(file): file for file in (path, *beside)}  # as the report spells them
@@ -2273,10 +2260,6 @@ class Pair:
         self.failure: Failure | None = None
 
     def start(self) -> None:
-        import mmap
-        import subprocess
-        import tempfile
-
         self.report = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.report.write(NEW_SCORES)
         scores = mmap.mmap(self.report.fileno(), len(NEW_SCORES))
@@ -2377,8 +2360,6 @@ class Pair:
 
 def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
     """Return the entries that these words name, each once, in an order that is not the words'."""
-    import glob
-
     names = []
     for word in words:
         found = glob.glob(word, recursive=True)  # cmd leaves a * or a ** to us
@@ -2574,8 +2555,6 @@ def gradebook_row(results: Tournament, entry: Entry, rivals: Sequence[Entry]) ->
 
 def write_gradebook(results: Tournament, path: str) -> None:
     """Write a row for each entry. Every share is a number from 0 to 1."""
-    import csv
-
     entries = [*results.ranking(), *results.failures]
     rivals = [as_text(entry.label) for entry in entries]
     with open(path, "w", encoding="utf-8-sig", newline="") as file:  # Excel needs the -sig
@@ -2656,16 +2635,10 @@ def check_gradebook(path: str) -> None:
 # ---- Holding a tournament: its signals, and its results ------------------------------------------
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def run_tournament(tournament: Tournament, settings: Settings, terminal: Terminal) -> None:
     flags = settings.flags
     try:
-        tournament.play(flags["jobs"] or usable_cores(), terminal)
+        tournament.play(flags["jobs"] or os.process_cpu_count() or 1, terminal)
         terminal.clear_row()  # of any further Ctrl-C
         games = counted(flags["games"], "game")
         title = f"{settings.kit.title}: {games} a pair with --seed {flags['seed']}"
@@ -2758,14 +2731,11 @@ MAX_QUEUED = 64 * 1024  # bytes waiting for a client that does not read
 LINE_SECONDS = 0.01  # between one line from a client and its next
 SPARE_FILES = 16  # descriptors kept for the server's own use
 MACOS_MAX_FILES = 10_240  # it may refuse more, whatever it gives as its limit
-MACOS_TCP_KEEPALIVE = 0x10  # its TCP_KEEPIDLE, which has no name before Python 3.10
 LINGER = 1.0  # seconds for a last line to arrive; closing at once could reset it away
 
 
 def explain(error: Exception) -> str:
     """Say why an address could not be used. A malformed name raises UnicodeError."""
-    import socket
-
     if isinstance(error, (socket.gaierror, UnicodeError)):
         return "that name does not resolve"
     return str(getattr(error, "strerror", None) or error).lower()
@@ -2773,22 +2743,16 @@ def explain(error: Exception) -> str:
 
 def tune(sock: socket.socket, **more: int) -> None:
     """Send short lines at once, and notice in two minutes a peer that has silently gone."""
-    import socket
-
     options = {"TCP_NODELAY": 1, "TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4, **more}
-    numbers = {name: getattr(socket, name, None) for name in options}
-    if sys.platform == "darwin":
-        numbers["TCP_KEEPIDLE"] = MACOS_TCP_KEEPALIVE
+    options["TCP_KEEPALIVE"] = options["TCP_KEEPIDLE"]  # as macOS calls it
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in options.items():
-        if number := numbers[name]:  # no system has them all
+        if number := getattr(socket, name, None):  # no system has them all
             with contextlib.suppress(OSError):
                 sock.setsockopt(socket.IPPROTO_TCP, number, value)
 
 
 def listen(host: str, port: int) -> socket.socket:
-    import socket
-
     try:
         found = socket.getaddrinfo(host or None, port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE)
         ipv4 = [each for each in found if each[0] == socket.AF_INET]
@@ -2827,8 +2791,6 @@ class Link:
     """One client's socket, as lines. Sending never waits and never fails."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        import asyncio
-
         self.loop = asyncio.get_running_loop()
         self.reader = reader
         self.writer = writer
@@ -2837,8 +2799,6 @@ class Link:
 
     async def lines(self) -> AsyncIterator[str]:
         """Give each line until the link ends. They come slowly, so a flood delays only itself."""
-        import asyncio
-
         rest = b""
         with contextlib.suppress(OSError):
             while self.is_open and (data := await self.reader.read(MAX_LINE)):
@@ -3196,8 +3156,6 @@ class Table:
     question: Question  # the latest that it put
 
     def __init__(self, room: Room) -> None:
-        import asyncio
-
         self.server = room.server
         self.loop = room.server.loop
         self.room = room
@@ -3372,16 +3330,13 @@ class Table:
 
     # Waiting.
 
-    async def wait(self, until: Callable[[], object], seconds: float = math.inf) -> None:
+    async def wait(self, until: Callable[[], object], seconds: float | None = None) -> None:
         """Wait until something is so, or for this long."""
-        end = self.loop.time() + seconds
-        while not until() and self.loop.time() < end:
-            self.change.clear()
-            alarm = self.loop.call_at(end, self.wake)
-            try:
-                await self.change.wait()
-            finally:
-                alarm.cancel()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not until():
+                    self.change.clear()
+                    await self.change.wait()
 
     def wake(self) -> None:
         self.change.set()
@@ -3699,8 +3654,6 @@ class Server:
     def __init__(
         self, settings: Settings, loop: asyncio.AbstractEventLoop, log: Callable[..., None]
     ) -> None:
-        import weakref
-
         self.settings = settings
         self.loop = loop
         self.log = log
@@ -3819,9 +3772,6 @@ def open_log() -> Iterator[Callable[..., None]]:
 
     With `logging`'s QueueListener, such a log would keep the server from ever ending.
     """
-    import queue
-    import threading
-
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def log(*words: str) -> None:
@@ -3847,8 +3797,6 @@ def open_log() -> Iterator[Callable[..., None]]:
 
 async def accept_clients(server: Server, listener: socket.socket) -> None:
     """Let clients in. asyncio's start_server would log thousands of errors if files ran out."""
-    import asyncio
-
     while True:
         try:
             sock, _ = await server.loop.sock_accept(listener)
@@ -3864,7 +3812,6 @@ async def accept_clients(server: Server, listener: socket.socket) -> None:
 
 async def run_server(settings: Settings, listener: socket.socket, log: Callable[..., None]) -> int:
     """Serve until a signal comes, say goodbye to everyone, and return the exit status."""
-    import asyncio
 
     def report(_: object, context: dict[str, Any]) -> None:
         """Log a fault, but no OSError: Windows raises one for each client that vanishes."""
@@ -3901,8 +3848,6 @@ def refuse_notebook(terminal: Terminal) -> None:
 
 
 def is_in_an_event_loop() -> bool:
-    import asyncio
-
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -3911,9 +3856,6 @@ def is_in_an_event_loop() -> bool:
 
 
 def serve(settings: Settings, terminal: Terminal) -> None:
-    import asyncio
-    import socket
-
     refuse_notebook(terminal)
     handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
     # A full garbage collection stops every table, so keep the others short and make it rare.
@@ -3956,8 +3898,6 @@ class SavedSeat(NamedTuple):
 
 def saved_seats() -> list[SavedSeat]:
     """Return the saved seats, the newest first, and delete any that are too old to be of use."""
-    import ast
-
     folder = os.path.expanduser(SEAT_FOLDER)
     paths = []
     with contextlib.suppress(OSError):
@@ -4000,8 +3940,6 @@ class SeatKeeper:
 
     def save(self, code: str) -> None:
         """Write the code to a new file, or else keep its file from growing stale."""
-        import tempfile
-
         folder = os.path.expanduser(SEAT_FOLDER)
         try:
             if not self.files:
@@ -4070,19 +4008,15 @@ def read_address(text: str, default_port: int) -> tuple[str, int]:
 
 def login_name() -> str:
     """Return the user's login name, or "" if they have none that will do at a table."""
-    import getpass
-
     try:
         name, _, _ = getpass.getuser().partition("@")
-    except (OSError, KeyError, ImportError):  # which of them depends on the system and the Python
+    except OSError:
         return ""
     return clean_name(name[: MAX_LENGTH["name"]])
 
 
 def ask_if_owner(owner: str) -> Question:
     """Ask whether the player is "ann @attic". People who share a login share their saved seats."""
-    import string
-
     name, _, room = printable(owner).partition(" @")
     name = string.capwords(name)  # it was saved in lower case
     where = f"in room {room}" if room else "here"
@@ -4098,8 +4032,6 @@ class Prompt:
     """The line that is being typed. One thread reads it, while another shows news above it."""
 
     def __init__(self, terminal: Terminal) -> None:
-        import threading
-
         self.terminal = terminal
         self.edits = bool(terminal.readline) and terminal.redraws
         self.drawing = threading.Lock()
@@ -4168,8 +4100,6 @@ class Client:
     """
 
     def __init__(self, settings: Settings, terminal: Terminal) -> None:
-        import threading
-
         flags = settings.flags
         self.terminal = terminal
         self.prompt = Prompt(terminal)
@@ -4263,8 +4193,6 @@ class Client:
 
     def dial(self, greeting: str) -> Iterator[str]:
         """Connect, and return the server's lines once the first has come; or raise OSError."""
-        import socket
-
         sock = socket.create_connection(self.address, CONNECT_SECONDS)
         tune(sock, TCP_USER_TIMEOUT=1000 * SILENT_SECONDS)
         pace = f"delay {self.delay}\n" if self.delay else ""
@@ -4359,11 +4287,9 @@ class Client:
                 self.asked.set()
 
     def type_lines(self) -> None:
-        import socket
-
         try:
             self.pass_on_lines()
-        except (Quit, OSError):
+        except Quit, OSError:
             time.sleep(0.2)  # a window that closes ends the input first, and hangs up after
         window_closed = self.terminal.interactive and not sys.stdin.isatty()
         keeps_seat = self.leaving or window_closed
@@ -4459,7 +4385,7 @@ def seat_here(settings: Settings, typed: Typed) -> Settings:
     if people == players and "cpu" in typed and "humans" in typed:
         raise BadUsage("--cpu does nothing when people take every seat")
     if "delay" in flags and "delay" not in typed:
-        flags = changed(flags, delay=table_delay(flags["delay"], players))
+        flags = frozendict(flags, delay=table_delay(flags["delay"], players))
     if people or "names" in flags:
         names = name_seats(flags.get("names", ""), players, people)
     else:  # as in a simulation, each goes by the name of its bot
@@ -4484,7 +4410,7 @@ def seat_online(settings: Settings) -> Settings:
 
 SEED = Option("--seed", None, "the same number always deals the same cards", (0, 10**20))
 LOOKS = (
-    Option("--ascii", False, "use only ASCII, as happens anyway where suits can't be shown"),
+    Option("--ascii", False, "use only ASCII, for a terminal that can't show suits"),
     Option("--plain", False, "use words and no pictures, for a screen reader"),
 )
 Given = Mapping[str, Any]  # the values of the options that were typed, by name
@@ -4612,8 +4538,8 @@ def make_parser(kit: Kit, word: str, mode: Mode) -> argparse.ArgumentParser:
         conflict_handler="resolve",  # a game may have -h
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
+        color=False,  # or --help would be coloured, even with --plain
     )
-    vars(parser)["color"] = False  # from Python 3.14 on it would colour, even with --plain
     if mode.operands:
         parser.add_argument(OPERANDS, nargs="*", default=[], help=argparse.SUPPRESS)
     by_name: dict[str, Option] = {}
@@ -4650,9 +4576,6 @@ def read_arguments(
         raise BadUsage(f"{quote(left_over[0])} is not a mode: choose {listing(modes)}")
     if left_over:
         raise BadUsage(f"this mode does not take {' '.join(left_over)}; --help lists its options")
-    for name, value in vars(found).items():
-        if value == [] and name != OPERANDS:  # what argparse made of --seed=-- before Python 3.13
-            raise BadUsage(f"the value of {name} can't be --")
     return vars(found)
 
 
@@ -4673,7 +4596,7 @@ def settle(kit: Kit, mode: Mode, given: Given, operands: Sequence[str]) -> Setti
         flags["seed"] = SYSTEM_RANDOM.randrange(SEEDS)  # so that any game can be replayed
     if "cpu" in flags:
         flags["cpu"] = split_bots(flags["cpu"] or kit.cpu or next(iter(kit.bots)))
-    settings = Settings(kit, changed(options), changed(flags), tuple(operands))
+    settings = Settings(kit, frozendict(options), frozendict(flags), tuple(operands))
     if "cpu" not in flags:
         return settings
     return seat_online(settings) if is_online else seat_here(settings, typed)
@@ -4686,8 +4609,6 @@ def fix_hash_seed(kit: Kit) -> None:
     os.environ.update(HASH_SEED)
     again = [sys.executable, game_script(kit), *sys.argv[1:]]
     if sys.platform == "win32":  # there exec would not wait
-        import subprocess
-
         signal.signal(signal.SIGINT, ignore)
         sys.exit(subprocess.call(again))
     os.execv(sys.executable, again)
@@ -4718,8 +4639,6 @@ def prepare_process() -> None:
 
 def run_command_line(kit: Kit, modes: Mapping[str, Mode] | None) -> None:
     if JOB in os.environ:
-        import json
-
         Referee(kit, Job(*json.loads(os.environ.pop(JOB)))).run()
     prepare_process()
     modes = modes or usual_modes(kit)

@@ -4,8 +4,6 @@ From top to bottom: the ranking of hands, the betting, the computer players, the
 command line.
 """
 
-from __future__ import annotations
-
 import enum
 import functools
 import itertools

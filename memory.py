@@ -3,8 +3,6 @@
 From top to bottom: the rules, the computer players, the text, the screen, and the command line.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

@@ -5,6 +5,7 @@ terminals, the server on a clock of our own, real sockets, and the README's four
 proves `cards.Kit`. No test depends on how fast the machine is, or on the window that it runs in.
 """
 
+import ast
 import asyncio
 import atexit
 import collections
@@ -26,6 +27,7 @@ import runpy
 import select
 import selectors
 import shlex
+import shutil
 import signal
 import socket
 import struct
@@ -66,18 +68,16 @@ posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
 
 def setUpModule():
     """Give every test the same surroundings, wherever and however the tests were started."""
-    undo = contextlib.ExitStack()
-    unittest.addModuleCleanup(undo.close)
+    enter = unittest.enterModuleContext
     # Files are named from this folder, since a long path would be wrapped on the screen.
-    scratch = undo.enter_context(tempfile.TemporaryDirectory())
-    undo.callback(os.chdir, os.getcwd())
-    os.chdir(scratch)
-    undo.enter_context(mock.patch.dict(os.environ, ENV, clear=True))
-    undo.enter_context(mock.patch.multiple(sys, stdin=io.StringIO(), stdout=io.StringIO()))
+    scratch = enter(tempfile.TemporaryDirectory())
+    enter(contextlib.chdir(scratch))
+    enter(mock.patch.dict(os.environ, ENV, clear=True))
+    enter(mock.patch.multiple(sys, stdin=io.StringIO(), stdout=io.StringIO()))
     # `nohup` and `&` ignore some signals. A child would inherit that, but it inherits no handler.
     for sign in signal.valid_signals():
         if sign != getattr(signal, "SIGPIPE", None) and signal.getsignal(sign) == signal.SIG_IGN:
-            undo.callback(signal.signal, sign, signal.signal(sign, lambda *_: None))
+            unittest.addModuleCleanup(signal.signal, sign, signal.signal(sign, lambda *_: None))
 
 
 def ninety_nine_with(*hands, total=0, lives=1):
@@ -624,7 +624,7 @@ class Bots(unittest.TestCase):
             )
 
     def test_ninety_nine_levels_are_in_order(self):
-        for worse, better in zip(ninety_nine.BOTS, list(ninety_nine.BOTS)[1:]):
+        for worse, better in itertools.pairwise(ninety_nine.BOTS):
             self.assertGreater(win_rate(ninety_nine.KIT, better, worse, games=400), 0.54, better)
 
     def test_the_queue_is_first_in_first_out(self):
@@ -1654,7 +1654,7 @@ class Commands(Processes):
             "ninety_nine.py -n 1": "from 2 to 100",
             "ninety_nine.py -m ²": "from 1 to 50",
             "ninety_nine.py --delay nan": "from 0 to 60",
-            "ninety_nine.py --seed=--": "--",
+            "ninety_nine.py --seed=--": "'--' is not a whole number",
             "ninety_nine.py tournament expert Expert": "two or more different",
             "ninety_nine.py -n 6 serve": "serve must be the first word",
             "ninety_nine.py --games 5 simulate": "simulate must be the first word",
@@ -1828,13 +1828,29 @@ class Programs(Processes):
         self.assertIn("usage: ./link ", usage)
 
     @posix_only
-    def test_memory_sh_passes_over_a_python_that_does_not_run(self):
-        folder = Path(self.write("python3", "#!/bin/sh\nexit 49\n")).parent
-        (folder / "python3").chmod(0o755)
-        (folder / "python").symlink_to(sys.executable)
-        env = ENV | {"PATH": f"{folder}:{ENV['PATH']}"}
-        done = subprocess.run([HERE / "memory.sh", "--help"], env=env, capture_output=True)
-        self.assertEqual((done.returncode, done.stdout[:6]), (0, b"usage:"))
+    def test_memory_sh_passes_over_a_python_that_is_too_old_or_does_not_run(self):
+        pretence = "import sys; sys.version_info = (3, 14, 8)"
+        too_old = f'[ "$1" = -Sc ] && exec {shlex.quote(sys.executable)} -Sc "{pretence}; $2"'
+        for deed, name, status, said in (
+            ("exit 49", "python", 0, "^usage:"),
+            (too_old, "python3.15", 0, "^usage:"),
+            (too_old, "unknown", 1, "needs Python 3.15"),
+        ):
+            folder = Path(self.write("python3", f"#!/bin/sh\n{deed}\n")).parent
+            (folder / "python3").chmod(0o755)
+            (folder / name).symlink_to(sys.executable)
+            (folder / "dirname").symlink_to(shutil.which("dirname"))
+            env = ENV | {"PATH": str(folder)}
+            done = subprocess.run([HERE / "memory.sh", "--help"], env=env, capture_output=True)
+            self.assertEqual(done.returncode, status)
+            self.assertRegex((done.stdout + done.stderr).decode(), said)
+
+    def test_an_older_python_stops_at_a_line_that_asks_for_3_15(self):
+        before, _, rest = (HERE / "cards.py").read_text("utf-8").partition("\nlazy import ")
+        for source in (before, *((HERE / script).read_text("utf-8") for script in SCRIPTS)):
+            ast.parse(source, feature_version=(3, 9))
+            self.assertNotIn("\nlazy ", source)  # which `ast` allows in any version
+        self.assertIn("need Python 3.15", rest.splitlines()[0])
 
     def test_bad_answers_keep_the_turn_and_quit_exits_quietly(self):
         for script in SCRIPTS:
@@ -1867,8 +1883,8 @@ class Programs(Processes):
             process.send_signal(signal.SIGINT)
             self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (130, b""))
 
-    def test_local_play_loads_no_network_code(self):
-        slow = "asyncio socket selectors subprocess"
+    def test_local_play_loads_no_slow_module(self):
+        slow = "asyncio socket selectors subprocess traceback"
         source = f"""import sys, golden_flower, memory, ninety_nine
 for game in (golden_flower, memory, ninety_nine): game.main()
 print(set({words(slow)}) & set(sys.modules))"""
@@ -1977,15 +1993,13 @@ print("still here, with", {"ninety_nine", "__bot__"} & set(sys.modules) or "no s
         self.assertRegex(shown, "(?s)2 games.*still here, with no stray module")
 
     def test_a_debugger_stops_in_a_bot(self):
-        # The arguments are typed, since pdb 3.13.0 takes those on its command line for its own.
         arguments = self.simulation()
-        typed = f"""run {shlex.join(arguments)}
-tbreak {os.path.abspath(arguments[-1])}:2
+        typed = f"""tbreak {os.path.abspath(arguments[-1])}:2
 continue
 p 'seat', view.seat
 continue
 """
-        self.assertRegex(self.shown(["-m", "pdb"], typed=typed), r"(?s)\('seat', 0\).*2 games")
+        self.assertRegex(self.shown(["-m", "pdb"], arguments, typed), r"(?s)\('seat', 0\).*2 games")
 
     def test_a_profiler_gives_its_profile_and_is_not_taken_for_the_game(self):
         out = self.shown(["-m", "cProfile"], self.simulation())
@@ -1993,12 +2007,10 @@ continue
         out = self.shown(["-m", "cProfile"], self.simulation("def choose(view): pass"))
         self.assertRegex(out, r"ninety_nine.py['\"]? simulate --cpu")
 
-    def test_a_host_that_makes_the_game_its_main_module_is_not_taken_for_dash_m(self):
-        host = """import importlib.machinery, memory, sys
-sys.argv = ["memory.py", "--help"]
-__spec__ = importlib.machinery.ModuleSpec("__main__", None, origin="memory.py")
-memory.main()"""  # as the cProfile of Python 3.14.0 does
-        self.assertRegex(self.output(["-c", host], by=run), r"^usage: \S+ memory.py ")
+    def test_a_host_that_was_started_with_dash_m_is_not_taken_for_the_game(self):
+        host = "import memory, sys\nsys.argv = ['memory.py', '--help']\nmemory.main()"
+        _, out, _ = run("-m host", cwd=self.folder({"host.py": host}))
+        self.assertRegex(out, r"^usage: \S+ memory.py ")
 
 
 class Simulation(Processes):
@@ -2211,8 +2223,7 @@ def new_player(rng):
             self.assertEqual(len({row.index("%") for row in rows if "%" in row}), 1)
 
     def test_a_bot_file_is_a_normal_module(self):
-        source = """from __future__ import annotations
-import dataclasses, os, pickle
+        source = """import dataclasses, os, pickle
 @dataclasses.dataclass
 class Note:
     total: int
@@ -2816,7 +2827,6 @@ threading.Thread(target=end).start()
         self.ranked(folder, *words("x.py greedy random expert --games 1 --jobs 1"))
         self.assertEqual((folder / "loads").read_text(), "x")
 
-    @unittest.skipUnless(hasattr(time, "thread_time"), "this Python can't time a thread")
     def test_a_bot_pays_only_for_the_time_of_its_own_thread(self):
         source = """import cards, threading, time
 cards.REAL_TIME = 1000  # however busy this computer is
@@ -3075,7 +3085,7 @@ def choose(view):
         path = self.write("out.csv", "marks")
         try:
             os.setxattr(path, "user.class", b"9b")
-        except (AttributeError, OSError):
+        except AttributeError, OSError:
             self.skipTest("no extended attributes")
         self.save_marks(path)
         self.assertEqual((os.getxattr(path, "user.class"), len(read_csv(path))), (b"9b", 2))
@@ -3355,7 +3365,7 @@ def unhurried(command):
 
 
 def uses_libedit():
-    return "libedit" in run(["-c", "import readline; print(readline.__doc__)"])[1]
+    return "editline" in run(["-c", "import readline; print(readline.backend)"])[1]
 
 
 def first_move(text):
@@ -3434,7 +3444,7 @@ class Terminals(Processes):
         self.assertNotRegex(pty.screen(), CARD)
         pty.type("")
         self.assertNotRegex("\n".join(pty.page()), CARD)
-        for pair in zip(flips[::2], flips[1::2]):
+        for pair in itertools.batched(flips, 2):
             pty.type(" ".join(pair))
         pty.type("no", "--seed 1")
         before, inside, later = re.split(r"\x1b\[\?1049[hl]", pty.raw.decode())
@@ -3575,9 +3585,9 @@ cards.Terminal.read = read"""
         self.assertIn("Pass the keyboard to Player 0", pty.wait("Replay"))
 
     def test_libedit_leaves_a_hang_up_to_the_system(self):
-        for library, status in (("libedit", -signal.SIGHUP), ("GNU", 128 + signal.SIGHUP)):
+        for library, status in (("editline", -signal.SIGHUP), ("readline", 128 + signal.SIGHUP)):
             setup = f"""import sys, types
-sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.")"""
+sys.modules["readline"] = types.SimpleNamespace(backend={library!r})"""
             pty = Pty(self, patched(setup))
             pty.wait()
             pty.process.send_signal(signal.SIGHUP)
@@ -3589,7 +3599,7 @@ sys.modules["readline"] = types.ModuleType("readline", "Uses {library} readline.
         for command, lines, tip in (
             (
                 "memory.py --level 5 --seed 1",
-                map(" ".join, zip(flips[::2], flips[1::2])),
+                map(" ".join, itertools.batched(flips, 2)),
                 "--level 6",
             ),
             ("memory.py --level 6 --pairs 2", ["a1 a2", "b1 b2"], None),
@@ -3747,7 +3757,6 @@ class Hosted(Seating, unittest.TestCase):
         selector = SkippingSelector()
         with mock.patch("time.get_clock_info", return_value=mock.Mock(resolution=1e-9)):
             self.loop = asyncio.SelectorEventLoop(selector)
-        asyncio.set_event_loop(self.loop)
         self.callers = asyncio.Queue()
         self.loop.time = lambda: selector.now
         self.loop.sock_accept = lambda listener: self.callers.get()
@@ -3764,7 +3773,6 @@ class Hosted(Seating, unittest.TestCase):
             task.cancel()
         self.wait(2)
         self.loop.close()
-        asyncio.set_event_loop(None)
         self.assertNotRegex(self.log, "Error|Exception")
 
     def wait(self, seconds=0.05):
@@ -5309,9 +5317,9 @@ socket.socket.setsockopt = report"""
         self.assertIn("alive 1", self.output([*patched(setup), "connect", self.address], by=run))
         self.server.until("alive 1")
 
-    def test_macos_is_asked_to_keep_the_link_alive_by_number(self):
+    def test_macos_is_asked_to_keep_the_link_alive_by_its_own_name_for_that(self):
         sock = mock.Mock()
-        with mock.patch("sys.platform", "darwin"):
+        with mock.patch("socket.TCP_KEEPALIVE", 0x10, create=True):
             cards.tune(sock)
         sock.setsockopt.assert_any_call(socket.IPPROTO_TCP, 0x10, 60)
 

@@ -4,8 +4,6 @@ Each part prints every figure beside its target, and takes a minute or so. `spee
 OpenSpiel if it is installed. `load` uses loopback only, and needs Linux.
 """
 
-from __future__ import annotations
-
 import argparse
 import collections
 import compileall
