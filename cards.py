@@ -351,7 +351,7 @@ Names = Sequence[str]
 """The players' names, by seat, as a `Kit`'s functions get them."""
 
 
-def ignore(*_: object) -> None:
+def ignore(*_: object, **__: object) -> None:
     pass
 
 
@@ -1137,21 +1137,29 @@ def show_place(bot_path: str, steps: Iterable[tuple[str, object]]) -> str:
     return place
 
 
-def quote_bot(text: str, limit: int) -> str:
+def quote_bot(text: str, each_end: int) -> str:
     """Make a bot's own words fit to show: short, on one line, and the same in every run."""
-    return printable(squeeze(brief(re.sub(ADDRESS, "", text), limit)))
+    text = re.sub(ADDRESS, "", text)
+    if len(text) > 2 * each_end:  # the end is kept too, since Python's hints come last
+        text = f"{text[:each_end]}...{text[-each_end:]}"
+    return printable(squeeze(text))
+
+
+def prepare_for_errors() -> None:
+    """Format an error now. The first one loads modules, and later no file may be left for that."""
+    traceback.format_exception_only(Exception())
 
 
 def describe_error(error: BaseException, name: str, path: str = "") -> str:
     """Say whose exception it is, the last line of their code that it passed, and what it is."""
-    steps = [(step.filename, step.lineno) for step in traceback.extract_tb(error.__traceback__)]
+    report = traceback.TracebackException.from_exception(error)
+    steps = [(step.filename, step.lineno) for step in report.stack]
     if isinstance(error, SyntaxError):
         steps.append((error.filename or "", error.lineno or 1))
     place = show_place(path, steps)
     where = f"{name}, {place}" if place else name
-    lines = traceback.format_exception_only(type(error), error)
     # Indented lines of code may come before the error itself, and notes after it.
-    what = next(line for line in lines if not line.startswith(" "))
+    what = next(line for line in report.format_exception_only() if not line.startswith(" "))
     return f"{where}: {quote_bot(what, 100)}"
 
 
@@ -1241,7 +1249,10 @@ class BotFile:
             self.originals[game_name] = sys.modules[game_name]
             self.copies[game_name] = copy_module(game)
         else:  # it runs as __main__, and a notebook must not be left with it under another name
-            self.modules[game_name] = copy_module(game)
+            copy = copy_module(game)
+            copy.__name__ = game_name
+            copy.__spec__ = importlib.machinery.ModuleSpec(game_name, None)  # `traceback` needs one
+            self.modules[game_name] = copy
         self.globals = vars(module)
         self.usual_folder = os.getcwd()
         self.working_folder = self.folder
@@ -1250,6 +1261,7 @@ class BotFile:
             bots_endings.callback(self.end_in_a_host, awaited_threads())
         else:
             atexit.register(self.end)
+        prepare_for_errors()
         self.call(self.run_file, loader)
         keep_streams()
         self.changes_folder = self.working_folder != self.usual_folder
@@ -1260,6 +1272,9 @@ class BotFile:
         # Not exec_module, which would leave a __pycache__ in a folder of entries.
         code = loader.source_to_code(loader.get_data(self.path), self.path)
         exec(code, self.globals)
+        for name in ("choose", "new_player"):
+            if name in self.globals:
+                getattr(self.modules[BOT_MODULE], name)  # which finishes a lazy import of it
 
     def call(self, function: Callable[[Any], Any], argument: object) -> Any:
         """Run the bot's code. Only meanwhile does Python know its modules and its folder."""
@@ -1877,12 +1892,24 @@ def show_traceback(error: BaseException) -> str:
     return "Traceback:\n" + "".join(traceback.format_list(theirs))
 
 
+@contextlib.contextmanager
+def hushed() -> Iterator[None]:
+    """Have `print` and `breakpoint` do nothing meanwhile."""
+    usual_hook = sys.breakpointhook
+    sys.breakpointhook = ignore
+    try:
+        with open(os.devnull, "w", errors="ignore") as nowhere, contextlib.redirect_stdout(nowhere):
+            yield
+    finally:
+        sys.breakpointhook = usual_hook
+
+
 def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
     """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
     series = Series(settings)
     match = None
     try:
-        with open(os.devnull, "w", errors="ignore") as hush, contextlib.redirect_stdout(hush):
+        with hushed():
             while series.games < number - 1:
                 series.play(series.deal())
         match = series.deal()
@@ -2011,7 +2038,8 @@ def end_with_tournament(pipe: int) -> None:
 
 
 def silence_streams() -> None:
-    """Let a bot print anything, to nobody, and give it nothing to read."""
+    """Let a bot print anything, to nobody, and give it nothing to read and no debugger."""
+    sys.breakpointhook = ignore
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
@@ -3857,6 +3885,7 @@ def is_in_an_event_loop() -> bool:
 
 def serve(settings: Settings, terminal: Terminal) -> None:
     refuse_notebook(terminal)
+    prepare_for_errors()
     handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
     # A full garbage collection stops every table, so keep the others short and make it rare.
     gc.set_threshold(200, 3, 1000)

@@ -2134,6 +2134,12 @@ def choose(view):
 
 
 FIRST = "def choose(view): return view.moves[0]\n"
+HOARDS_FILES = """import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+kept = []
+def new_player(rng):
+    kept.append(open(__file__))
+    return lambda view: view.moves[0]"""
 
 
 class Workbench(Processes):
@@ -2249,6 +2255,52 @@ if __name__ == "__main__":
         ):
             status, _, errors = self.simulate(self.write("bot.py", f"def choose(view): {deed}"))
             self.assertEqual((status, len(errors) < 600, errors.count("\n")), (1, True, 3))
+
+    def test_a_breakpoint_stops_only_in_the_game_that_is_shown(self):
+        source = """games = []
+def new_player(rng):
+    games.append(rng)
+def choose(view):
+    breakpoint()
+    return view.moves[0]"""
+        command = f"ninety_nine.py simulate --cpu {self.write('bot.py', source)},random --seed 1"
+        typed = "p 'game', len(games)\n" + "continue\n" * 99
+        out = self.output(f"{command} --show 3", typed, by=run)
+        self.assertRegex(out, r"(?s)^── Game 3 .*\('game', 3\).*wins!")
+
+    def test_its_functions_may_be_lazy_imports_and_an_unused_one_stays_unloaded(self):
+        plan = f"{FIRST}def new_player(rng): return choose"
+        for name in ("choose", "new_player"):
+            source = f"lazy import unused\nlazy from plan import {name}"
+            bot = self.write("bot.py", source, **{"plan.py": plan, "unused.py": "1 / 0"})
+            self.assertEqual(self.simulate(bot, more="--games 2")[::2], (0, ""))
+            Path(bot).with_name("plan.py").write_text("import math\nmath.pie")
+            self.assertIn("in plan.py, line 2: AttributeError", self.simulate(bot)[2])
+
+    def test_a_misspelling_gets_the_whole_of_pythons_hint(self):
+        deep = "a-long-name/" * 9
+        for source, hint in (
+            ("def choose(v): v.directon", "Did you mean '.direction' instead of '.directon'?"),
+            ("from ninety_nine import *\ntotal_afer", "Did you mean: 'total_after'?"),
+            ("from ninety_nine import total_afer", "Did you mean: 'total_after'?"),
+            (f"import sys\nsys.path += [{deep!r}]\nfrom plan import chose", "mean: 'choose'?"),
+        ):
+            bot = self.write("bot.py", source, **{f"{deep}plan.py": FIRST})
+            self.assertIn(f"{hint}\n", self.simulate(bot)[2])
+
+    def test_a_bot_that_takes_the_game_for_a_package_is_told_so(self):
+        bot = self.write("bot.py", "import ninety_nine.rules")
+        # Only without -S does Python look for a hint in the game's module.
+        command = [sys.executable, HERE / "ninety_nine.py", "--cpu", bot]
+        errors = subprocess.run(command, capture_output=True, encoding="utf-8").stderr
+        self.assertRegex(errors, "line 1: ModuleNotFoundError.* is not a package\n$")
+
+    @posix_only
+    def test_a_bot_that_uses_up_the_open_files_gets_its_line_and_its_results(self):
+        bot = self.write("bot.py", HOARDS_FILES)
+        status, out, errors = run(f"ninety_nine.py simulate --cpu {bot},random")
+        self.assertEqual((status, set(shares_in(out))), (1, {"bot.py", "random"}))
+        self.assertRegex(errors, r"^\S+, line 5: OSError.*Too many open files.*\n.*\n.*--show")
 
     def test_a_shown_game_is_the_one_that_was_counted(self):
         bot = self.write(
@@ -2699,10 +2751,19 @@ class Tournaments(Processes):
             ("import os\nos._exit(0)", "while loading, it ended its process"),
             ("def new_player(rng): 1 / 0", "line 1: ZeroDivisionError"),
             ("import os\ndef choose(view): os.close(1); os._exit(0)", "it ended its process"),
-            ("def choose(view): breakpoint(); return view.moves[0]", "BdbQuit|SystemExit"),
         ):
             for report in self.failures_on_each_side({"bot.py": source}):
                 self.assertRegex(report, cause)
+
+    def test_a_breakpoint_is_as_harmless_as_print(self):
+        source = "breakpoint(header='loading')\ndef choose(v): return breakpoint() or v.moves[0]"
+        out = self.ranked(self.folder({"a.py": source, "b.py": source}), "*.py", "--games=2")
+        self.assertEqual(set(shares_in(out)), {"a.py", "b.py"})
+
+    @posix_only
+    def test_an_entry_that_uses_up_the_open_files_is_told_so(self):
+        for report in self.failures_on_each_side({"bot.py": HOARDS_FILES}):
+            self.assertRegex(report, "line 5: OSError.*Too many open files")
 
     @unittest.skipUnless(sys.platform == "linux", "other systems may not heed the limit")
     def test_a_leak_does_not_use_up_the_rivals_memory(self):
@@ -5340,6 +5401,18 @@ asyncio.sleep = lambda seconds: print("rests", seconds, flush=True) or sleep(sec
         self.check_a_clean_table()
         self.server.terminate()
         self.assertNotRegex("".join(self.server.finish()[1:]), "Error|open files")
+
+    @posix_only
+    def test_a_fault_is_logged_though_no_file_can_be_opened(self):
+        setup = """import resource
+def apply(game, move):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+    raise ValueError("planted")
+golden_flower.GoldenFlower.apply = apply"""
+        self.serve(patched(setup))
+        ann, _ = self.pair()
+        ann.send("call").until("^Bye: Sorry")
+        self.assertIn("ValueError: planted", self.server.until("closed"))
 
     def test_a_log_that_nobody_reads_holds_up_no_table_and_no_signal(self):
         self.serve(patched("import time; time.strftime = lambda form: 'x' * 3000"))
