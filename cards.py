@@ -1160,6 +1160,8 @@ def describe_error(error: BaseException, name: str, path: str = "") -> str:
     where = f"{name}, {place}" if place else name
     # Indented lines of code may come before the error itself, and notes after it.
     what = next(line for line in report.format_exception_only() if not line.startswith(" "))
+    if path:  # a copy of the bot, in another folder, must fail in the same words
+        what = what.replace(os.path.dirname(path) + os.sep, "")
     return f"{where}: {quote_bot(what, 100)}"
 
 
@@ -2065,6 +2067,7 @@ class Referee:
     def __init__(self, kit: Kit, job: Job) -> None:
         self.kit = kit
         self.job = job
+        self.pid = os.getpid()
         self.rival = SECOND if job.side == FIRST else FIRST
         self.limit = job.time_limit(is_loaded=False)
         self.alarm_due = 0.0  # to be set again
@@ -2139,7 +2142,11 @@ class Referee:
             self.end()
         started = self.start_clock(self.job.side)
         thought_from = time.thread_time()
-        result = function(argument)
+        try:
+            result = function(argument)
+        finally:
+            if os.getpid() != self.pid:  # the bot has forked, and its child must not play on too
+                os._exit(0)
         seconds = time.monotonic() - started
         if seconds > self.limit:  # or else it can't have thought for that long
             thought = time.thread_time() - thought_from
@@ -2269,9 +2276,11 @@ class Pair:
     """Two entries, and the first of the two referees that play their games."""
 
     def __init__(self, settings: Settings, entries: Sequence[Entry]) -> None:
-        """Give the pair deals of its own, which no third entry has any effect on."""
+        """Give the pair deals that depend on no third entry, and on no folder that both share."""
         flags = settings.flags
-        rng = stream(flags["seed"], ascii([os.path.normpath(entry.name) for entry in entries]))
+        short = short_names(settings.kit, [entry.name for entry in entries])
+        entries = sorted(entries, key=lambda entry: short[entry.name])
+        rng = stream(flags["seed"], ascii(sorted(short.values())))
         seed = rng.randrange(SEEDS)
         # They go by side. Of an odd number of games, the first opens one more.
         self.entries = tuple(rng.sample(entries, 2))
@@ -2387,7 +2396,7 @@ class Pair:
 
 
 def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
-    """Return the entries that these words name, each once, in an order that is not the words'."""
+    """Return the entries that these words name, each once, in the order of their labels."""
     names = []
     for word in words:
         found = glob.glob(word, recursive=True)  # cmd leaves a * or a ** to us
@@ -2406,7 +2415,8 @@ def find_entries(kit: Kit, words: Sequence[str]) -> list[Entry]:
         raise BadUsage(
             "a tournament takes two or more different bots: built-in names, or .py files"
         )
-    return [Entry(name, label) for name, label in short_names(kit, names).items()]
+    entries = [Entry(name, label) for name, label in short_names(kit, names).items()]
+    return sorted(entries, key=lambda entry: entry.label)
 
 
 def in_rounds(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
@@ -2514,7 +2524,7 @@ class Tournament:
             if not any(entry in self.out for entry in stall.entries):
                 for entry in stall.entries:
                     failures.setdefault(entry, stall)
-        return dict(sorted(failures.items()))
+        return {entry: failures[entry] for entry in self.entries if entry in failures}
 
     def score(self, entry: Entry, rivals: Iterable[Entry]) -> tuple[float, int]:
         """Return the wins and the games that count for an entry, against these rivals."""
@@ -2669,7 +2679,8 @@ def run_tournament(tournament: Tournament, settings: Settings, terminal: Termina
         tournament.play(flags["jobs"] or os.process_cpu_count() or 1, terminal)
         terminal.clear_row()  # of any further Ctrl-C
         games = counted(flags["games"], "game")
-        title = f"{settings.kit.title}: {games} a pair with --seed {flags['seed']}"
+        entries = f"{len(tournament.entries):,} entries"
+        title = f"{settings.kit.title}: {entries}, {games} a pair with --seed {flags['seed']}"
         terminal.say(f"{title}, stopped early" if tournament.stopped_early else title)
         show_results(tournament, terminal)
     finally:  # even if the window has closed

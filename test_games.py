@@ -2339,7 +2339,7 @@ def choose(view):
 
 def seed_for(*bots):
     """Return a seed with which a tournament gives these two bots their sides in this order."""
-    entries = [cards.Entry(bot, bot) for bot in sorted(bots)]
+    entries = [cards.Entry(bot, bot) for bot in bots]
 
     def sides(seed):
         return cards.Pair(settings_of(f"ninety_nine.py tournament --seed {seed}"), entries).job.bots
@@ -2715,6 +2715,9 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+EARLY_ALARM = "import cards\ncards.ALARM_SECONDS = 0.1\n"  # for a game in which both sides hang
+
+
 class Tournaments(Processes):
     def ranked(self, folder, *flags, script="ninety_nine.py"):
         """Run a tournament in a folder of bots. No sound bot is slow enough for its time limit."""
@@ -2843,7 +2846,8 @@ threading.Thread(target=end).start()
         self.ranked(folder, *reversed(entries), *words("--games 31 --jobs 3 --csv 2.csv"))
         self.assertEqual((folder / "1.csv").read_bytes(), (folder / "2.csv").read_bytes())
         table, _, failures = out.partition("\n\n")
-        self.assertEqual(table + "\n", self.ranked(folder, *sound, "greedy", "--games", "31"))
+        alone = self.ranked(folder, *sound, "greedy", "--games", "31")
+        self.assertEqual(table + "\n", alone.replace("6 entries", "15 entries"))
         shares = [float(share) for share in shares_in(table).values()]
         self.assertEqual((shares, round(sum(shares))), (sorted(shares, reverse=True), 300))
         self.assertNotIn("noise", out)
@@ -2947,7 +2951,7 @@ def choose(view):
 
     def test_a_game_that_is_stuck_in_its_own_code_is_not_one_bots_fault(self):
         source = readme_block("high_card.py").replace("self.turn += 1", "while True: pass")
-        folder = self.folder({"game.py": source, "keeps.py": FIRST})
+        folder = self.folder({"game.py": EARLY_ALARM + source, "keeps.py": FIRST})
         out = self.ranked(folder, *words("expert keeps.py --timeout 0.2"), script="game.py")
         self.assertEqual(out.count("the game itself got stuck"), 2)
 
@@ -2987,7 +2991,8 @@ cards.main(cards.Kit("Shed", "", Shed, [seats], {{"none": None}}, str, str))"""
         if os.name == "posix":
             cases.append((rival_opens, "cards.IllegalMove", FIRST))
         for deal, error, bot in cases:
-            folder = self.folder({"game.py": source.format(deal, error), "a.py": bot, "b.py": bot})
+            game = EARLY_ALARM + source.format(deal, error)
+            folder = self.folder({"game.py": game, "a.py": bot, "b.py": bot})
             flags = ["--timeout=0.2"] if deal == rival_opens else []  # it takes the alarm to end
             out = self.ranked(folder, "a.py", "b.py", *flags, script="game.py")
             cause = "the game itself failed: .* from its rng, and a view must be a copy"
@@ -3016,8 +3021,8 @@ def choose(view):
     def test_the_progress_row_names_the_pair_that_has_played_longest(self):
         stuck = "import signal\ndef choose(view): signal.pause()"
         for name, columns, row in (
-            ("slow.py", 80, r"█{6}░{14} 1 of 3, slowest: (slow.py and greedy|greedy and slow.py)"),
-            ("很长" * 30 + ".py", 60, r"░+ 1 of 3, slowest: (很.*py and greedy|greedy and 很.*py)"),
+            ("slow.py", 80, r"█{6}░{14} 1 of 3, slowest: (slow.py and random|random and slow.py)"),
+            ("很长" * 30 + ".py", 60, r"░+ 1 of 3, slowest: (很.*py and random|random and 很.*py)"),
             ("x" * 99 + ".py", 30, "1 of 3, slowest:"),
         ):
             flags = f"{self.write(name, stuck)} greedy random --games 1 --jobs 3 --timeout 999"
@@ -3032,6 +3037,7 @@ def choose(view):
         files = dict.fromkeys(("ann/bot.py", "bob/bot.py", "很长" * 15 + ".py"), FIRST)
         out = self.ranked(self.folder(files), "--games", "1", *files, "./ann/bot.py", "*/bot.py")
         self.assertEqual((set(shares_in(out)), out.count("% to")), (set(files), 3))
+        self.assertRegex(out, "^Ninety-Nine: 3 entries, 1 game a pair with --seed 1\n")
 
     def test_the_gradebook(self):
         folds = "def choose(view): return 'surrender'"
@@ -3175,6 +3181,43 @@ def choose(view):
             status, out, _ = call(f"ninety_nine.py tournament greedy {rival} --csv {folder / path}")
             self.assertEqual((status, out), (2, ""))
         self.assertEqual((folder / "old.csv").read_text(), "last term")
+
+    def test_a_copy_of_a_class_gets_the_same_marks_however_its_path_is_spelt(self):
+        files = {"ann/bot.py": FIRST, "bob/src/bot.py": FIRST, "di/bot.py": "1 / 0"}
+        files |= {"cy/bot.py": "from plan import chose", "cy/plan.py": FIRST}
+        folder = self.folder(
+            {f"{copy}/{name}": text for copy in ("copy1", "z") for name, text in files.items()}
+        )
+        marks = set()
+        for entries in (["copy1/**/bot.py"], ["z/[abc]*/**/bot.py", folder.resolve() / "z/di/*"]):
+            self.ranked(folder, *entries, *words("greedy --games 51 --csv out.csv"))
+            marks.add((folder / "out.csv").read_text("utf-8"))
+        self.assertEqual(len(marks), 1, marks)
+
+    def test_neither_a_third_entry_nor_a_spelling_changes_a_pairs_deals_or_sides(self):
+        folder = self.folder(dict.fromkeys(("a/z.py", "a/b/c.py", "m/bot.py"), FIRST))
+        settings = settings_of("ninety_nine.py tournament --seed 1")
+
+        def jobs(*names):
+            entries = cards.find_entries(settings.kit, ["greedy", *map(str, names)])
+            pairs = cards.Tournament(settings, entries).waiting
+            return {(pair.job.seed, *map(os.path.basename, pair.job.bots)) for pair in pairs}
+
+        few = jobs(folder / "a/z.py", folder / "a/b/c.py")
+        self.assertLess(few, jobs(folder / "**/*.py"))
+        self.assertEqual(few, jobs(folder.resolve() / "a/z.py", folder / "m/../a/b/c.py"))
+
+    @unittest.skipUnless(sys.platform == "linux", "it needs fork")
+    def test_a_forked_child_ends_where_it_leaves_the_bots_code(self):
+        forks = "import os\ndef fork():\n    if os.fork(): os.wait()\n    else: {}\n"
+        files = {
+            "returns.py": forks.format("pass")
+            + "fork()\ndef choose(v): return fork() or v.moves[0]",
+            "raises.py": forks.format("1 / 0") + "def new_player(rng): fork()\n" + FIRST,
+        }
+        marks = self.ranked(self.folder(files), *words("*.py expert --games 3"))
+        usual = self.folder(dict.fromkeys(files, FIRST))
+        self.assertEqual(marks, self.ranked(usual, *words("*.py expert --games 3")))
 
     def test_every_pair_has_a_seed_of_its_own(self):
         source = """def new_player(rng):
