@@ -938,20 +938,26 @@ class Terminal(Screen):
 
     def say(self, text: str, kind: str = "") -> None:
         """Show one or more lines, or a question of this kind. A hand is drawn once a turn."""
+        self.write("\n".join(self.add_unread(text)) + "\n")
+        if page := self.tighter_page(kind):
+            self.write(CLEAR_SCREEN + "\n".join(page) + "\n")
+
+    def add_unread(self, text: str) -> list[str]:
+        """Note that these lines are about to be shown, and return their rows."""
         rows = []
         for line in text.split("\n"):
             rows += self.render(line, art=line not in self.unread)
             self.unread.append(line)
-        self.write("\n".join(rows) + "\n")
-        if kind in ("move", "confirm", "pause") and self.redraws and self.interactive:
-            self.fit()
+        return rows
 
     def mark_read(self) -> None:
         """Note that what has been shown so far need not be kept in sight."""
         self.unread = deque(maxlen=MAX_UNREAD)  # a new one: another thread may be using the old
 
-    def fit(self) -> None:
-        """If what came since the last answer has scrolled away, draw it again more tightly."""
+    def tighter_page(self, kind: str) -> list[str]:
+        """Return rows that fit the screen, if news has scrolled away by this kind of question."""
+        if not (kind in ("move", "confirm", "pause") and self.redraws and self.interactive):
+            return []
         columns, height = self.size()
         lines = list(self.unread)
         # A hand that was shown at the deal, and again at the turn, is needed only once.
@@ -959,7 +965,7 @@ class Terminal(Screen):
         for hand in repeated:
             lines.remove(hand)
         if len(self.render_all(lines, art=True)) + len(repeated) < height:
-            return
+            return []
         layouts = (  # from the loosest: whether cards are drawn, and how long a joined line may be
             (True, 0),
             (False, 0),
@@ -969,8 +975,8 @@ class Terminal(Screen):
         for art, longest in layouts:
             rows = self.render_all(join_sentences(lines, longest), art)
             if len(rows) < height:
-                self.write(CLEAR_SCREEN + "\n".join(rows) + "\n")
-                return
+                return rows
+        return []
 
     def render_all(self, lines: Iterable[str], art: bool) -> list[str]:
         return [*self.render(line, art) for line in lines]
@@ -1073,6 +1079,16 @@ class Terminal(Screen):
         finally:
             with contextlib.suppress(termios.error):
                 termios.tcsetattr(sys.stdin, termios.TCSANOW, settings)
+
+    @contextlib.contextmanager
+    def no_history(self) -> Iterator[None]:
+        """Keep what is typed meanwhile from whoever presses Up later."""
+        keep_history = getattr(self.readline, "set_auto_history", ignore)  # Windows has none
+        keep_history(False)
+        try:
+            yield
+        finally:
+            keep_history(True)
 
     def clear(self) -> None:
         """Wipe the screen or, where that can't be done, scroll it out of sight."""
@@ -1599,9 +1615,16 @@ class Story:
         self.seen: dict[int, int] = {}  # by seat, how many came before that person's latest move
 
     def play(self, is_first: bool) -> None:
-        if not (self.shares_keyboard and self.terminal.redraws):
+        if not self.shares_keyboard:
             self.tell(is_first)
             return
+        with self.terminal.no_history():  # a typed line can name a card that is still held
+            if self.terminal.redraws:
+                self.tell_on_second_screen(is_first)
+            else:
+                self.tell(is_first)
+
+    def tell_on_second_screen(self, is_first: bool) -> None:
         with self.terminal.full_screen():  # so that no hand is left in the scrollback
             self.tell(is_first)
         last_move = max(self.seen.values(), default=0)
@@ -4030,7 +4053,11 @@ COMMAND_WORDS = (
     *QUIT_WORDS,
 )
 ROW_UP = "\033[A"
-CLEAR_DOWN = "\r\033[J"
+ROW_DOWN = "\033D"  # it keeps the column, and scrolls at the bottom of the screen
+SAVE_CURSOR = "\0337"
+RESTORE_CURSOR = "\0338"
+INSERT_ROW = "\033[L"
+CLEAR_ABOVE = "\033[1J"
 IN_BRACKETS = r"\[(.*)\](?::(.*))?"  # "[::1]" or "[::1]:80"
 WITH_PORT = r"([^:]*):([^:]*)"  # "den:80" or ":80"
 
@@ -4069,54 +4096,54 @@ def needs_turn(line: str) -> bool:
 
 
 class Prompt:
-    """The line that is being typed. One thread reads it, while another shows news above it."""
+    """The line that is being typed. One thread reads it, while another inserts news above it.
+
+    Only readline draws that line, since only it knows the text and the cursor for certain.
+    """
 
     def __init__(self, terminal: Terminal) -> None:
         self.terminal = terminal
         self.edits = bool(terminal.readline) and terminal.redraws
         self.drawing = threading.Lock()
-        self.drawn = threading.Event()  # news waits for this, or readline would cut into it
-        self.drawn.set()
-        if hasattr(terminal.readline, "set_pre_input_hook"):
-            terminal.readline.set_pre_input_hook(self.drawn.set)
 
     def read(self) -> str:
         if not self.edits:
             return self.terminal.read("")
-        with self.drawing:
-            self.drawn.clear()
-        # \001 and \002 tell readline that what is between them takes up no room.
-        return self.terminal.read(f"\001{CLEAR_ROW}\002{PROMPT}")
+        self.terminal.clear_row()  # of keys that came early, which readline will show again
+        return self.terminal.read()
 
     def show(self, line: str, kind: str = "text") -> None:
         with self.drawing:
             if self.edits:
-                self.drawn.wait(0.1)  # not for ever: libedit never calls its hook
-                self.drawn.set()
-                self.erase()
-            self.terminal.say(line, kind)
-            if self.edits:
-                self.draw()
-            elif kind in QUESTION_KINDS and self.terminal.interactive:
-                self.terminal.write(PROMPT)
+                self.insert(self.terminal.add_unread(line))
+                if page := self.terminal.tighter_page(kind):
+                    self.clear_above()
+                    self.insert(page)
+            else:
+                self.terminal.say(line, kind)
+                if kind in QUESTION_KINDS and self.terminal.interactive:
+                    self.terminal.write(PROMPT)
 
-    def text(self) -> str:
-        typed: str = self.terminal.readline.get_line_buffer()
+    def height(self) -> int:
+        """Count the typed line's rows. A wrong count misplaces news, but loses none."""
+        typed = self.terminal.readline.get_line_buffer()
         if typed.endswith("\n"):  # libedit keeps the last line
-            return PROMPT
-        return PROMPT + typed
-
-    def erase(self) -> None:
-        """Take the prompt and what has been typed off the screen, however many rows they fill."""
+            return 1
         columns, _ = self.terminal.size()
-        self.terminal.write(ROW_UP * (width(self.text()) // columns) + CLEAR_DOWN)
+        return width(PROMPT + typed) // columns + 1
 
-    def draw(self) -> None:
-        text = self.text()
-        columns, _ = self.terminal.size()
-        if width(text) % columns == 0:
-            text += " \r"  # the cursor stays on a full row until something more is written
-        self.terminal.write(text)
+    def insert(self, rows: Iterable[str]) -> None:
+        """Push the typed line down. Each row is one write, so readline can't cut into it."""
+        for row in rows:
+            height = self.height()
+            make_room = ROW_DOWN * height + ROW_UP * height
+            go_to_prompt = SAVE_CURSOR + ROW_UP * (height - 1) + "\r"
+            go_back = RESTORE_CURSOR + ROW_DOWN
+            self.terminal.write(f"{make_room}{go_to_prompt}{INSERT_ROW}{row}\n{go_back}")
+
+    def clear_above(self) -> None:
+        go_above_prompt = SAVE_CURSOR + ROW_UP * self.height()
+        self.terminal.write(go_above_prompt + CLEAR_ROW + CLEAR_ABOVE + RESTORE_CURSOR)
 
 
 def lines_from(sock: socket.socket) -> Iterator[str]:
@@ -4197,23 +4224,23 @@ class Client:
         return self.dial(self.join)
 
     def saved_codes(self) -> Iterator[str]:
-        """Give the codes to try: this very command's, and then any that the player says yes to."""
+        """Give the codes to try: any that the player says yes to, and then this very command's."""
         if not self.terminal.interactive:
             return
         seats = saved_seats()
         own = [seat for seat in seats if seat.command == self.keeper.command]
-        yield from (seat.code for seat in own)
-        if not self.takes_any_seat:
-            return
-        for seat in seats:
+        others = [seat for seat in seats if seat not in own and self.takes_any_seat]
+        for seat in others:
             place, _, owner = seat.command.partition(" join ")
-            if seat in own or place != tidy(self.place):
+            if place != tidy(self.place):
                 continue
             is_free = self.keeper.claim(seat.code)
             self.keeper.release()  # its owner may come for it while we wait for an answer
             if is_free and self.terminal.ask(ask_if_owner(owner)) == "yes":
                 yield seat.code
                 self.terminal.say("That seat has gone.")  # we get here only if the code failed
+                own = []  # they use another command, so this one's seat is someone else's
+        yield from (seat.code for seat in own)
 
     def reconnect(self) -> Iterable[str]:
         self.sock = None

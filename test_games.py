@@ -59,7 +59,9 @@ PATIENCE = 60  # seconds without any progress, before a process or socket counts
 NEEDED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME")  # to start Python at all
 ENV = {name: os.environ[name] for name in NEEDED if name in os.environ}
 ENV |= {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", "INPUTRC": os.devnull}
-ENV |= {"PYTHONPATH": str(HERE), "PYTHONIOENCODING": "utf-8"}
+EXTRA_PATH = map(os.path.abspath, filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep)))
+ENV |= {"PYTHONPATH": os.pathsep.join([str(HERE), *EXTRA_PATH])}  # which may give another readline
+ENV |= {"PYTHONIOENCODING": "utf-8"}
 ENV |= {"LOGNAME": "zoe", "HOME": os.devnull, "USERPROFILE": os.devnull}
 NAMES = ["Ann", "Bob", "Cy Lee", "Di"]
 CARD = r"(?:10|[2-9JQKA])[♠♥♦♣]"
@@ -3420,7 +3422,74 @@ def new_player(rng):
 # ---- Real terminals ----------------------------------------------------------------------------
 
 
-EDITING = r"\x1b\[K> "  # in `connect`, readline draws this once it has the keyboard
+HOME_KEY, UP, LEFT, BACKSPACE, CTRL_U = "\x01", "\x1b[A", "\x1b[D", "\x7f", "\x15"
+
+
+class Window:
+    """What a terminal makes of some output, in which every character is one column wide."""
+
+    def __init__(self, output, columns, rows):
+        self.columns = columns
+        self.cells = [[] for _ in range(rows)]
+        self.scrollback = []
+        self.x = self.y = 0
+        for piece in re.findall(r"(?s)\x1b\[[?\d]*.?|\x1b.|.", output):
+            if piece.startswith("\x1b["):
+                self.obey(piece[-1], int(piece[2:-1].strip("?") or 1))
+            else:
+                self.put(piece)
+
+    def put(self, piece):
+        match piece:
+            case "\r":
+                self.x = 0
+            case "\b":
+                self.obey("D", 1)
+            case "\n" | "\x1bD" if self.y + 1 < len(self.cells):
+                self.y += 1
+            case "\n" | "\x1bD":
+                self.scrollback.append(self.cells.pop(0))
+                self.cells.append([])
+            case "\x1b7":
+                self.saved = self.x, self.y
+            case "\x1b8":
+                self.x, self.y = self.saved
+            case _ if piece.isprintable():
+                if self.x == self.columns:
+                    self.put("\r")
+                    self.put("\n")
+                row = self.cells[self.y]
+                row += " " * (self.x + 1 - len(row))
+                row[self.x] = piece
+                self.x += 1
+
+    def obey(self, letter, count):
+        row = self.cells[self.y]
+        match letter:
+            case "A":
+                self.y = max(self.y - count, 0)
+            case "C":
+                self.x += count
+            case "D":
+                self.x = max(min(self.x, self.columns - 1) - count, 0)
+            case "G":
+                self.x = count - 1
+            case "J":  # as with a count of 1
+                self.cells[: self.y] = [[] for _ in range(self.y)]
+                row[: self.x + 1] = " " * (self.x + 1)
+            case "K":
+                del row[self.x :]
+            case "L":
+                self.cells.insert(self.y, [])
+                self.cells.pop()
+            case "P":
+                del row[self.x : self.x + count]
+            case "@":
+                row[self.x : self.x] = " " * count
+
+    def text(self, scrollback=True):
+        rows = self.scrollback * scrollback + self.cells
+        return "\n".join("".join(row).rstrip() for row in rows).rstrip()
 
 
 class Pty:
@@ -3436,20 +3505,34 @@ class Pty:
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
         self.process = test.start(command, env=env, **streams)
 
-    def wait(self, wanted=r"\? [^>]*\n(\r?\x1b\[K)*> $"):
+    def wait(self, wanted=r"\? [^>]*\n> $"):
         """Read until something is shown, by default the next question, and return what came."""
         start = len(self.raw)
         while not re.search(
             wanted, text := re.sub(r"\x1b\[\d+m", "", self.raw[start:].decode(errors="ignore"))
         ):
-            ready, _, _ = select.select([self.master], [], [], PATIENCE)
-            assert ready, f"{wanted!r} never came in {text!r}"
-            self.raw += os.read(self.master, 65536)
+            self.read(wanted, text)
         return text
 
+    def shows(self, wanted):
+        """Read until the window, as a person sees it, has this text. Return the window."""
+        while True:
+            window = Window(self.raw.decode(errors="ignore"), self.columns, self.rows)
+            if re.search(wanted, window.text()):
+                return window
+            self.read(wanted, window.text())
+
+    def read(self, wanted, so_far):
+        ready, _, _ = select.select([self.master], [], [], PATIENCE)
+        assert ready, f"{wanted!r} never came in {so_far!r}"
+        self.raw += os.read(self.master, 65536)
+
+    def press(self, keys):
+        os.write(self.master, keys.encode(errors="surrogateescape"))
+        return self
+
     def type(self, line, *wanted):
-        os.write(self.master, line.encode(errors="surrogateescape") + b"\r")
-        return self.wait(*wanted)
+        return self.press(line + "\r").wait(*wanted)
 
     def page(self):
         """Return the rows since the screen was last cleared, those that scrolled away too."""
@@ -3585,6 +3668,29 @@ class Terminals(Processes):
         pty.type("quit", "--seed 1")
         before, _, later = re.split(r"\x1b\[\?1049[hl]", pty.raw.decode())
         self.assertNotRegex(before + later, CARD)  # so none is in the scrollback
+
+    def test_up_brings_back_no_line_from_a_hidden_hand_and_the_history_is_kept(self):
+        host = """import cards, ninety_nine, readline
+cards.KEY_REPEAT = 0
+readline.add_history("earlier")
+ninety_nine.main()
+input("? Well?\\n> ")
+print("History:", *map(readline.get_history_item, (1, 2, 3)))"""
+        for looks in ("", "--plain"):
+            flags = words(f"-n 2 --humans 2 --names Ann,Bob --seed 1 {looks}")
+            pty = Pty(self, ["-c", host, *flags])
+            pty.wait()
+            for line in ("", "k", "", "q", "no", "9", ""):
+                text = pty.type(line)
+            self.assertIn("Your turn, Ann", text)
+            self.assertIn("'earlier'", pty.type(UP * 3))
+            pty.type("quit")
+            self.assertIn("History: earlier later None", pty.type("later", "History.*\n"))
+
+    def test_friends_can_play_with_a_readline_that_has_no_switch_for_its_history(self):
+        setup = """import sys, types
+sys.modules["readline"] = types.SimpleNamespace(backend="pyreadline")  # as on Windows"""
+        self.assertIn("Pass the keyboard", Pty(self, [*patched(setup), "--humans", "2"]).wait())
 
     def test_the_last_person_in_keeps_the_keyboard(self):
         setup = """cards.KEY_REPEAT = 0
@@ -5607,9 +5713,9 @@ class ConnectAtATerminal(Online):
         self.serve()
         for room, news in (("a", "Ann lost the connection, and keeps"), ("b", "Ann left")):
             pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann --room {room}")
-            pty.wait(f"(?s)(?=.*Waiting for 1 more).*{EDITING}")
+            pty.shows("Waiting for 1 more.*\n>$")
             bob = self.dial(f"join Bob @{room}")
-            pty.wait(r"surrender\r\n> ")
+            pty.shows("surrender\n>$")
             if room == "a":
                 with open(os.devnull) as nothing:
                     os.dup2(nothing.fileno(), pty.master)  # which closes it
@@ -5640,14 +5746,13 @@ class ConnectAtATerminal(Online):
     def test_talk_comes_above_what_is_being_typed_and_a_late_question_rings(self):
         self.serve()
         pty = Pty(self, [*patched("cards.BELL_SECONDS = 0"), "connect", self.address])
-        pty.wait("Waiting for 1 more")
+        pty.shows("Waiting for 1 more.*\n>$")
         bob = self.dial("join Bob")
         pty.wait("or surrender")
-        pty.type("call", f"(?s)(?=.*Waiting for Bob).*{EDITING}")
-        os.write(pty.master, b"rai")
-        pty.wait("rai")
+        pty.press("call\r").shows("Waiting for Bob.*\n>$")
+        pty.press("rai").shows("> rai$")
         bob.send("say K♥ | go on")
-        pty.wait(r"Bob says: K♥ \| go on\r\n> rai$")
+        pty.shows(r"Bob says: K♥ \| go on\n> rai$")
         bob.send("call")
         self.assertEqual(pty.wait("or surrender").count("\a"), 1)
 
@@ -5659,27 +5764,20 @@ class ConnectAtATerminal(Online):
 send = cards.Client.send
 cards.Client.send = lambda *both: send(*both) or time.sleep(0.1)  # so the server can't tell"""
         pty = Pty(self, [*patched(setup), "connect", self.address, "--name", "Bob"])
-        pty.wait(f"(?s)(?=.*Waiting for Ann).*{EDITING}")
+        pty.shows("Waiting for Ann.*\n>$")
         ann.send("call")
         pty.wait("or surrender")
         pty.type("fold\rfold", "(?s)(?=.*ignored).*or surrender")  # he opens the next hand
         pty.type("call", "Bob called")
         self.assertEqual(ann.until("Bob called").count("Bob surrendered"), 1)
 
-    def test_connect_does_not_depend_on_readlines_hook(self):
-        self.serve(options="--cpus 1")
-        setup = "import readline; readline.set_pre_input_hook = lambda hook: None"
-        pty = Pty(self, [*patched(setup), "connect", self.address])
-        pty.wait("or surrender")
-        pty.type("call", "zoe called for 1")
-
     def test_connect_shows_news_while_one_types_and_restores_the_terminal(self):
         self.serve()
         pty = Pty(self, f"golden_flower.py connect {self.address} --name Ann")
-        pty.wait("Waiting for 1 more")
-        os.write(pty.master, b"ca")
+        pty.shows("Waiting for 1 more.*\n>$")
+        pty.press("ca")
         bob = self.dial("join Bob")
-        self.assertRegex(pty.wait(r"surrender\r\n> "), "(?s)Bob joined.*┌─────┐")
+        pty.shows("(?s)Bob joined.*┌─────┐.*surrender\n> ca$")
         pty.type("ll", "Waiting for Bob")
         bob.until("Ann called for 1")
         self.server.terminate()
@@ -5687,16 +5785,66 @@ cards.Client.send = lambda *both: send(*both) or time.sleep(0.1)  # so the serve
         self.assertEqual(pty.process.wait(PATIENCE), 1)
         self.assertTrue(termios.tcgetattr(pty.slave)[3] & termios.ECHO)
 
-    def test_news_erases_every_row_of_a_long_line(self):
-        self.serve(options="-n 3")
-        pty = Pty(self, f"golden_flower.py connect {self.address}", columns=30)
-        pty.wait(f"(?s)(?=.*Waiting for 2 more).*{EDITING}")
+    def beside_bob(self, **size):
+        """Seat Bob, whose turn it is, and then Zoe in a window."""
+        self.serve()
         bob = self.dial("join Bob")
-        pty.wait(r"(?s)Waiting for 1 more.*> $")
-        os.write(pty.master, b"say " + b"x" * 60 + b"!")
-        pty.wait("!")
+        bob.until("Waiting")
+        zoe = Pty(self, unhurried(f"golden_flower.py connect {self.address}"), **size)
+        zoe.shows("Waiting for Bob...\n>$")
+        return bob, zoe
+
+    def test_a_line_is_shown_whole_after_typing_at_its_start(self):
+        bob, zoe = self.beside_bob()
+        zoe.press("hello everybody").shows("> hello everybody$")
+        for count, key in enumerate(HOME_KEY + "say "):
+            zoe.press(key).shows(f"\n> {'say '[:count]}hello everybody$")
+        zoe.press("\r")
+        bob.until("^zoe says: hello everybody$")
+
+    def test_what_was_rubbed_out_does_not_come_back(self):
+        for key in (BACKSPACE, CTRL_U):
+            bob, zoe = self.beside_bob()
+            zoe.press("8").shows("> 8$")
+            zoe.press(key).shows("\n>$")
+            bob.send("call")
+            zoe.shows("or surrender\n>")
+            self.assertRegex(zoe.press("ca").shows("ca$").text(), "surrender\n> ca$")
+
+    def test_no_news_is_lost_around_a_line_of_two_rows(self):
+        bob, zoe = self.beside_bob(columns=40)
+        zoe.press("x" * 50 + "!").shows("x!$")
+        bob.send("say one")
+        zoe.shows(r"Waiting for Bob...\nBob says: one\n> x{38}\nx{12}!$")
+        zoe.press(CTRL_U).shows("one\n>$")
+        bob.send("say two")
+        zoe.shows("says: two")
+        rows = zoe.press("z").shows("z$").text().splitlines()
+        news = ["Waiting for Bob...", "Bob says: one", "Bob says: two"]
+        self.assertEqual((sorted(rows[-4:-1]), rows[-1]), (sorted(news), "> z"))
+
+    def test_news_follows_a_line_of_two_rows_that_was_sent(self):
+        bob, zoe = self.beside_bob(columns=40)
+        zoe.press(f"say {'x ' * 20}!\r").shows(r"(?s)> say x.*!\nzoe says: .*!\n>$")
+        bob.send("say one")
+        zoe.shows("!\nBob says: one\n>$")
+
+    def test_news_leaves_the_cursor_where_it_was(self):
+        bob, zoe = self.beside_bob()
+        zoe.press(f"say helo there{LEFT * 8}{BACKSPACE}E").shows("> say hElo there$")
         bob.send("say hi")
-        self.assertEqual(pty.wait("Bob says: hi").count(cards.ROW_UP), 2)
+        zoe.shows("says: hi\n> say hElo there$")
+        zoe.press("l").shows("says: hi\n> say hEllo there$")
+        zoe.press("\r")
+        bob.until("^zoe says: hEllo there$")
+
+    def test_a_page_that_is_drawn_more_tightly_keeps_the_typed_line(self):
+        bob, zoe = self.beside_bob(rows=13)
+        zoe.press("ca").shows("> ca$")
+        bob.send("say hi").send("call")
+        window = zoe.shows(r"The game begins[^┌]*surrender\n> ca$")  # with no drawn cards
+        page = r"^\n*The game begins.*\n(.*\n)*Bob says: hi\nBob called"
+        self.assertRegex(window.text(scrollback=False), page)
 
     def window(self, home, wanted, flags=""):
         """Run `connect` with this home folder, and return it once it has shown that text."""
@@ -5740,7 +5888,7 @@ cards.Client.send = lambda *both: send(*both) or time.sleep(0.1)  # so the serve
 def flock(*_): raise OSError(errno.ENOLCK, "No locks available")
 fcntl.flock = flock"""
         pty = Pty(self, [*patched(setup), "connect", self.address], HOME=str(home))
-        pty.wait(f"(?s)(?=.*Waiting for 1 more).*{EDITING}")
+        pty.shows("Waiting for 1 more.*\n>$")
         pty.process.send_signal(signal.SIGINT)
         self.assertRegex(pty.wait("Your seat is kept.*\n"), r"--rejoin \w{16}")
         self.assertEqual(list(home.glob(".card-game-seats/*")), [])
@@ -5772,17 +5920,24 @@ fcntl.flock = flock"""
         self.close(self.window(home, "Waiting for 2 more", "--name Ann"))
         self.assertIn(b"Welcome, Bob", self.window(home, "Waiting for", "--name Bob").raw)
 
-    def test_the_plain_command_takes_any_free_seat_of_that_address_and_its_own_first(self):
+    def test_the_plain_command_takes_any_free_seat_of_that_address_and_its_own_last(self):
         self.serve(options="-n 6")
         home = self.folder({".card-game-seats/seat-1": f"'{self.address}9 join zoe'\nabc\n"})
         self.close(self.window(home, "Waiting for"))
         self.close(self.window(home, "Waiting for", "--name Cät's --room den"))
         self.assertIn(b"Welcome, zoe", self.window(home, "Waiting for", "--room attic").raw)
-        self.assertIn(b"Welcome back, zoe.", self.window(home, "Waiting for").raw)
-        asked = self.window(home, r"(?s)in room den. Are you Cät's\?.*> ")
-        asked.type("yes", "Welcome back, Cät's.")
-        self.assertIn(b"Welcome, zoe #2.", self.window(home, "Waiting for").raw)
+        for answer, owner in (("yes", "Cät's"), ("no", "zoe")):
+            asked = self.window(home, r"(?s)in room den. Are you Cät's\?.*> ")
+            asked.type(answer, f"Welcome back, {owner}.")
+            self.close(asked)
         self.assertTrue((home / ".card-game-seats/seat-1").exists())  # so it was never tried
+
+    def test_one_whose_seat_has_gone_does_not_get_the_plain_commands_seat(self):
+        self.serve()
+        home = self.folder({".card-game-seats/seat-1": f"'{self.address} join tom'\nabc\n"})
+        self.close(self.window(home, "Waiting for", "--name zoe"))  # as the plain command saves it
+        tom = self.window(home, r"(?s)Are you Tom\?.*> ")
+        self.assertRegex(tom.type("yes", "Waiting for"), "(?s)has gone.*Welcome, zoe #2")
 
     def test_one_who_shares_a_login_gets_neither_the_others_cards_nor_her_link(self):
         self.serve()
