@@ -1161,7 +1161,7 @@ def quote_bot(text: str, each_end: int) -> str:
     return printable(squeeze(text))
 
 
-def prepare_for_errors() -> None:
+def prepare_for_tracebacks() -> None:
     """Format an error now. The first one loads modules, and later no file may be left for that."""
     traceback.format_exception_only(Exception())
 
@@ -1170,14 +1170,16 @@ def describe_error(error: BaseException, name: str, path: str = "") -> str:
     """Say whose exception it is, the last line of their code that it passed, and what it is."""
     report = traceback.TracebackException.from_exception(error)
     steps = [(step.filename, step.lineno) for step in report.stack]
+    # Formatting the report would load a module, and the bot may have used up the open files.
+    what = f"{report.exc_type_str}: {report}".removesuffix(": ")
     if isinstance(error, SyntaxError):
         steps.append((error.filename or "", error.lineno or 1))
-    place = show_place(path, steps)
-    where = f"{name}, {place}" if place else name
-    # Indented lines of code may come before the error itself, and notes after it.
-    what = next(line for line in report.format_exception_only() if not line.startswith(" "))
+        # Indented lines of code come before the error itself, and notes after it.
+        what = next(line for line in report.format_exception_only() if not line.startswith(" "))
     if path:  # a copy of the bot, in another folder, must fail in the same words
         what = what.replace(os.path.dirname(path) + os.sep, "")
+    place = show_place(path, steps)
+    where = f"{name}, {place}" if place else name
     return f"{where}: {quote_bot(what, 100)}"
 
 
@@ -1275,11 +1277,11 @@ class BotFile:
         self.usual_folder = os.getcwd()
         self.working_folder = self.folder
         self.changes_folder = True  # it may, while it loads
+        # This also loads `traceback` for `describe_error`, while there are files to do it with.
         if is_hosted():  # then Python may not end for hours
             bots_endings.callback(self.end_in_a_host, awaited_threads())
         else:
             atexit.register(self.end)
-        prepare_for_errors()
         self.call(self.run_file, loader)
         keep_streams()
         self.changes_folder = self.working_folder != self.usual_folder
@@ -1931,6 +1933,7 @@ def hushed() -> Iterator[None]:
 
 def show_game(settings: Settings, terminal: Terminal, number: int) -> None:
     """Tell one game of a simulation. Those before it are played too, as a bot may remember them."""
+    prepare_for_tracebacks()
     series = Series(settings)
     match = None
     try:
@@ -3919,7 +3922,7 @@ def is_in_an_event_loop() -> bool:
 
 def serve(settings: Settings, terminal: Terminal) -> None:
     refuse_notebook(terminal)
-    prepare_for_errors()
+    prepare_for_tracebacks()
     handle_signal("SIGTERM", lambda *_: sys.exit(0))  # until the loop takes it over
     # A full garbage collection stops every table, so keep the others short and make it rare.
     gc.set_threshold(200, 3, 1000)

@@ -2303,6 +2303,10 @@ def choose(view):
         status, out, errors = run(f"ninety_nine.py simulate --cpu {bot},random")
         self.assertEqual((status, set(shares_in(out))), (1, {"bot.py", "random"}))
         self.assertRegex(errors, r"^\S+, line 5: OSError.*Too many open files.*\n.*\n.*--show")
+        at_once = "\ndef new_player(rng):\n    while True: kept.append(open(__file__))"
+        bot = self.write("bot.py", HOARDS_FILES + at_once)
+        _, out, errors = run(f"ninety_nine.py simulate --cpu {bot},random --seed 1 --show 1")
+        self.assertRegex(out + errors, r"(?s)line 8, in new_player.*line 8: OSError.*open files")
 
     def test_a_shown_game_is_the_one_that_was_counted(self):
         bot = self.write(
