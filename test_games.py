@@ -3438,7 +3438,10 @@ class Window:
         self.scrollback = []
         self.x = self.y = 0
         for piece in re.findall(r"(?s)\x1b\[[?\d]*.?|\x1b.|.", output):
-            if piece.startswith("\x1b["):
+            if piece == "\x1b[J":
+                self.cells[self.y + 1 :] = [[] for _ in self.cells[self.y + 1 :]]
+                self.obey("K", 1)
+            elif piece.startswith("\x1b["):
                 self.obey(piece[-1], int(piece[2:-1].strip("?") or 1))
             else:
                 self.put(piece)
@@ -3478,7 +3481,7 @@ class Window:
                 self.x = max(min(self.x, self.columns - 1) - count, 0)
             case "G":
                 self.x = count - 1
-            case "J":  # as with a count of 1
+            case "J":  # with a count of 1, it clears above
                 self.cells[: self.y] = [[] for _ in range(self.y)]
                 row[: self.x + 1] = " " * (self.x + 1)
             case "K":
