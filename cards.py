@@ -4233,17 +4233,23 @@ class Client:
         seats = saved_seats()
         own = [seat for seat in seats if seat.command == self.keeper.command]
         others = [seat for seat in seats if seat not in own and self.takes_any_seat]
-        for seat in others:
-            place, _, owner = seat.command.partition(" join ")
-            if place != tidy(self.place):
-                continue
-            is_free = self.keeper.claim(seat.code)
-            self.keeper.release()  # its owner may come for it while we wait for an answer
-            if is_free and self.terminal.ask(ask_if_owner(owner)) == "yes":
+        has_said_yes = False  # after that, this command's seat may well be someone else's
+        for seat in others + own:
+            if seat in own and not has_said_yes:
+                yield seat.code
+            elif self.offer(seat):
+                has_said_yes = True
                 yield seat.code
                 self.terminal.say("That seat has gone.")  # we get here only if the code failed
-                own = []  # they use another command, so this one's seat is someone else's
-        yield from (seat.code for seat in own)
+
+    def offer(self, seat: SavedSeat) -> bool:
+        """If a seat is at this address and no window has it, ask whether it is the player's."""
+        place, _, owner = seat.command.partition(" join ")
+        if place != tidy(self.place):
+            return False
+        is_free = self.keeper.claim(seat.code)
+        self.keeper.release()  # its owner may come for it while we wait for an answer
+        return is_free and self.terminal.ask(ask_if_owner(owner)) == "yes"
 
     def reconnect(self) -> Iterable[str]:
         self.sock = None

@@ -2280,7 +2280,7 @@ def choose(view):
             self.assertIn("in plan.py, line 2: AttributeError", self.simulate(bot)[2])
 
     def test_a_misspelling_gets_the_whole_of_pythons_hint(self):
-        deep = "a-long-name/" * 9
+        deep = "a-long-name/" * 11
         for source, hint in (
             ("def choose(v): v.directon", "Did you mean '.direction' instead of '.directon'?"),
             ("from ninety_nine import *\ntotal_afer", "Did you mean: 'total_after'?"),
@@ -2306,7 +2306,8 @@ def choose(view):
         at_once = "\ndef new_player(rng):\n    while True: kept.append(open(__file__))"
         bot = self.write("bot.py", HOARDS_FILES + at_once)
         _, out, errors = run(f"ninety_nine.py simulate --cpu {bot},random --seed 1 --show 1")
-        self.assertRegex(out + errors, r"(?s)line 8, in new_player.*line 8: OSError.*open files")
+        self.assertIn("line 8, in new_player", out)
+        self.assertRegex(errors, r"^\S+, line 8: OSError.*Too many open files.*\n$")
 
     def test_a_shown_game_is_the_one_that_was_counted(self):
         bot = self.write(
@@ -5836,6 +5837,18 @@ cards.Client.send = lambda *both: send(*both) or time.sleep(0.1)  # so the serve
         bob.send("say one")
         zoe.shows("!\nBob says: one\n>$")
 
+    def test_news_pushes_no_row_of_a_long_line_off_the_bottom(self):
+        bob, zoe = self.beside_bob(columns=40, rows=10)
+        zoe.press(f"{'x' * 90}{HOME_KEY}!").shows(r"> !x+\nx+\nx{13}$")
+        bob.send("say hi")
+        self.assertRegex(zoe.shows("says: hi").text(), r"\n> !x{37}\nx{40}\nx{13}$")
+
+    def test_keys_that_came_before_the_prompt_are_shown_once(self):
+        self.serve()
+        pty = Pty(self, [*patched("cards.select.select([0], [], [])"), "connect", self.address])
+        pty.press("ca\x04")  # Ctrl-D hands them over without an Enter
+        self.assertNotIn("ca>", pty.shows("> ca").text())
+
     def test_news_leaves_the_cursor_where_it_was(self):
         bob, zoe = self.beside_bob()
         zoe.press(f"say helo there{LEFT * 8}{BACKSPACE}E").shows("> say hElo there$")
@@ -5939,12 +5952,14 @@ fcntl.flock = flock"""
             self.close(asked)
         self.assertTrue((home / ".card-game-seats/seat-1").exists())  # so it was never tried
 
-    def test_one_whose_seat_has_gone_does_not_get_the_plain_commands_seat(self):
-        self.serve()
-        home = self.folder({".card-game-seats/seat-1": f"'{self.address} join tom'\nabc\n"})
-        self.close(self.window(home, "Waiting for", "--name zoe"))  # as the plain command saves it
-        tom = self.window(home, r"(?s)Are you Tom\?.*> ")
-        self.assertRegex(tom.type("yes", "Waiting for"), "(?s)has gone.*Welcome, zoe #2")
+    def test_one_whose_seat_has_gone_is_asked_before_getting_the_plain_commands(self):
+        for answer, welcome in (("no", "Welcome, zoe #2"), ("yes", "Welcome back, zoe")):
+            self.serve()
+            home = self.folder({".card-game-seats/seat-1": f"'{self.address} join tom'\nabc\n"})
+            self.close(self.window(home, "Waiting for", "--name zoe"))  # as a plain one saves it
+            tom = self.window(home, r"(?s)Are you Tom\?.*> ")
+            self.assertRegex(tom.type("yes"), r"(?s)has gone.*Are you Zoe\?")
+            tom.type(answer, welcome)
 
     def test_one_who_shares_a_login_gets_neither_the_others_cards_nor_her_link(self):
         self.serve()
