@@ -3395,13 +3395,16 @@ class Table:
 
     # Waiting.
 
-    async def wait(self, until: Callable[[], object], seconds: float | None = None) -> None:
+    async def wait(self, until: Callable[[], object], seconds: float = math.inf) -> None:
         """Wait until something is so, or for this long."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not until():
-                    self.change.clear()
-                    await self.change.wait()
+        end = self.loop.time() + seconds
+        while not until() and self.loop.time() < end:
+            self.change.clear()
+            alarm = self.loop.call_at(end, self.wake)
+            try:
+                await self.change.wait()
+            finally:
+                alarm.cancel()
 
     def wake(self) -> None:
         self.change.set()
