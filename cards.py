@@ -1277,7 +1277,7 @@ class BotFile:
         self.usual_folder = os.getcwd()
         self.working_folder = self.folder
         self.changes_folder = True  # it may, while it loads
-        # This also loads `traceback` for `describe_error`, while there are files to do it with.
+        # `is_hosted` also loads `traceback` for `describe_error`, before the files can run out.
         if is_hosted():  # then Python may not end for hours
             bots_endings.callback(self.end_in_a_host, awaited_threads())
         else:
@@ -4060,8 +4060,8 @@ COMMAND_WORDS = (
 )
 ROW_UP = "\033[A"
 ROW_DOWN = "\033D"  # it keeps the column, and scrolls at the bottom of the screen
-SAVE_CURSOR = "\0337"
-RESTORE_CURSOR = "\0338"
+SAVE_CURSOR = "\N{ESC}7"
+RESTORE_CURSOR = "\N{ESC}8"
 INSERT_ROW = "\033[L"
 CLEAR_ABOVE = "\033[1J"
 IN_BRACKETS = r"\[(.*)\](?::(.*))?"  # "[::1]" or "[::1]:80"
@@ -4235,7 +4235,9 @@ class Client:
             return
         seats = saved_seats()
         own = [seat for seat in seats if seat.command == self.keeper.command]
-        others = [seat for seat in seats if seat not in own and self.takes_any_seat]
+        others = []
+        if self.takes_any_seat:
+            others = [seat for seat in seats if seat not in own]
         has_said_yes = False  # after that, this command's seat may well be someone else's
         for seat in others + own:
             if seat in own and not has_said_yes:

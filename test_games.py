@@ -59,9 +59,9 @@ PATIENCE = 60  # seconds without any progress, before a process or socket counts
 NEEDED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME")  # to start Python at all
 ENV = {name: os.environ[name] for name in NEEDED if name in os.environ}
 ENV |= {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", "INPUTRC": os.devnull}
-EXTRA_PATH = map(os.path.abspath, filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep)))
-ENV |= {"PYTHONPATH": os.pathsep.join([str(HERE), *EXTRA_PATH])}  # which may give another readline
-ENV |= {"PYTHONIOENCODING": "utf-8"}
+GIVEN_PATH = os.getenv("PYTHONPATH", "").split(os.pathsep)  # it may hold another readline
+SEARCH_PATH = [str(HERE), *(os.path.abspath(folder) for folder in GIVEN_PATH if folder)]
+ENV |= {"PYTHONPATH": os.pathsep.join(SEARCH_PATH), "PYTHONIOENCODING": "utf-8"}
 ENV |= {"LOGNAME": "zoe", "HOME": os.devnull, "USERPROFILE": os.devnull}
 NAMES = ["Ann", "Bob", "Cy Lee", "Di"]
 CARD = r"(?:10|[2-9JQKA])[♠♥♦♣]"
@@ -3496,7 +3496,7 @@ class Window:
                 row[self.x : self.x] = " " * count
 
     def text(self, scrollback=True):
-        rows = self.scrollback * scrollback + self.cells
+        rows = self.scrollback + self.cells if scrollback else self.cells
         return "\n".join("".join(row).rstrip() for row in rows).rstrip()
 
 
