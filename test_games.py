@@ -5946,10 +5946,10 @@ fcntl.flock = flock"""
         self.close(self.window(home, "Waiting for"))
         self.close(self.window(home, "Waiting for", "--name Cät's --room den"))
         self.assertIn(b"Welcome, zoe", self.window(home, "Waiting for", "--room attic").raw)
-        for answer, owner in (("yes", "Cät's"), ("no", "zoe")):
+        for answer, owner in (("no", "zoe"), ("yes", "Cät's")):
             asked = self.window(home, r"(?s)in room den. Are you Cät's\?.*> ")
             asked.type(answer, f"Welcome back, {owner}.")
-            self.close(asked)
+        self.assertIn(b"Welcome, zoe #2.", self.window(home, "Waiting for").raw)
         self.assertTrue((home / ".card-game-seats/seat-1").exists())  # so it was never tried
 
     def test_one_whose_seat_has_gone_is_asked_before_getting_the_plain_commands(self):
